@@ -1,0 +1,16 @@
+/*
+ * secrets.h - the credentials that this process knows, so that they can be kept out of logs,
+ * tables and pages.
+ *
+ * Thread-safe. Adding and forgetting are counted: a secret added twice is forgotten the second time.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+void secrets_add(const char *secret);
+void secrets_forget(const char *secret);
+
+/* Replaces each secret in `bytes` with "[redacted]", whether it stands plain, URL-encoded or
+ * JSON-escaped. Redact before truncating, or half a secret survives. */
+void secrets_redact(struct buffer *bytes);

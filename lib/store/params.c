@@ -1,0 +1,79 @@
+#include "store/params.h"
+
+#include <assert.h>
+#include <endian.h>
+#include <string.h>
+
+static void append_uint32(struct buffer *buffer, uint32_t value)
+{
+    uint32_t wire = htobe32(value);
+
+    buffer_append(buffer, &wire, sizeof wire);
+}
+
+static void add_param(struct params *params, const void *bytes, size_t length)
+{
+    assert(params->count < PARAMS_MAX);
+    params->lengths[params->count++] = bytes != NULL ? (int)length : -1;
+    buffer_append(&params->bytes, bytes, length);
+}
+
+void params_text(struct params *params, const char *text)
+{
+    add_param(params, text, text != NULL ? strlen(text) : 0);
+}
+
+void params_int64(struct params *params, int64_t value)
+{
+    uint64_t wire = htobe64((uint64_t)value);
+
+    add_param(params, &wire, sizeof wire);
+}
+
+void params_bool(struct params *params, bool value)
+{
+    add_param(params, &(char){(char)value}, 1);
+}
+
+void params_array(struct params *params, struct array *array)
+{
+    /* Dimensions, "may hold NULLs", element type, length, lower bound. */
+    const uint32_t header[] = {htobe32(1), htobe32(1), htobe32(array->type), htobe32(array->count),
+                               htobe32(1)};
+
+    add_param(params, header, sizeof header);
+    buffer_append(&params->bytes, array->elements.data, array->elements.length);
+    params->lengths[params->count - 1] += (int)array->elements.length;
+    buffer_free(&array->elements);
+}
+
+void params_free(struct params *params)
+{
+    buffer_free(&params->bytes);
+    params->count = 0;
+}
+
+void array_bytes(struct array *array, const void *bytes, size_t length)
+{
+    array->count++;
+    append_uint32(&array->elements, bytes != NULL ? (uint32_t)length : UINT32_MAX);
+    if (bytes != NULL)
+        buffer_append(&array->elements, bytes, length);
+}
+
+void array_text(struct array *array, const char *text)
+{
+    array_bytes(array, text, text != NULL ? strlen(text) : 0);
+}
+
+void array_int64(struct array *array, int64_t value)
+{
+    uint64_t wire = htobe64((uint64_t)value);
+
+    array_bytes(array, &wire, sizeof wire);
+}
+
+void array_bool(struct array *array, bool value)
+{
+    array_bytes(array, &(char){(char)value}, 1);
+}

@@ -1,0 +1,43 @@
+/*
+ * params.h - a statement's parameters, in PostgreSQL's binary format.
+ *
+ * Each call appends the next of $1, $2, ... and copies its value. The statement gives the types, so
+ * they must match exactly: an int64 is a bigint. A zeroed struct is empty.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { PARAMS_MAX = 20 };
+
+struct params {
+    struct buffer bytes;
+    int count;
+    int lengths[PARAMS_MAX]; /* -1: NULL */
+};
+
+/* The values are PostgreSQL's type OIDs. */
+enum array_type { ARRAY_OF_BOOL = 16, ARRAY_OF_BYTEA = 17, ARRAY_OF_INT64 = 20, ARRAY_OF_TEXT = 25 };
+
+/* An array parameter under construction. Start it as {.type = ...}. */
+struct array {
+    enum array_type type;
+    uint32_t count;
+    struct buffer elements;
+};
+
+/* A NULL pointer is SQL's NULL. */
+void params_text(struct params *params, const char *text);
+void params_int64(struct params *params, int64_t value);
+void params_bool(struct params *params, bool value);
+/* Frees `array`. */
+void params_array(struct params *params, struct array *array);
+void params_free(struct params *params);
+
+void array_bytes(struct array *array, const void *bytes, size_t length);
+void array_text(struct array *array, const char *text);
+void array_int64(struct array *array, int64_t value);
+void array_bool(struct array *array, bool value);

@@ -1,0 +1,42 @@
+#include "store/row.h"
+
+#include <assert.h>
+#include <endian.h>
+#include <string.h>
+
+const char *row_bytes(struct row *row, size_t *length)
+{
+    int column = row->column++;
+
+    *length = (size_t)PQgetlength(row->result, row->index, column);
+    if (*length == 0 && PQgetisnull(row->result, row->index, column))
+        return NULL;
+    return PQgetvalue(row->result, row->index, column);
+}
+
+const char *row_text(struct row *row)
+{
+    size_t length;
+
+    return row_bytes(row, &length);
+}
+
+int64_t row_int64(struct row *row, int64_t if_null)
+{
+    size_t length;
+    uint64_t wire;
+    const char *bytes = row_bytes(row, &length);
+
+    if (bytes == NULL)
+        return if_null;
+    assert(length == sizeof wire);
+    memcpy(&wire, bytes, sizeof wire);
+    return (int64_t)be64toh(wire);
+}
+
+bool row_bool(struct row *row)
+{
+    const char *bytes = row_text(row);
+
+    return bytes != NULL && *bytes != 0;
+}

@@ -1,0 +1,23 @@
+/* row.h - reads one row of a binary result, column by column, left to right. */
+#pragma once
+
+#include <libpq-fe.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct row {
+    const PGresult *result;
+    int index;
+    int column; /* the next to read */
+};
+
+/* NULL for SQL's NULL. A NUL follows the bytes, which last as long as the result. */
+const char *row_bytes(struct row *row, size_t *length);
+const char *row_text(struct row *row);
+
+/* A bigint; `if_null` for SQL's NULL. */
+int64_t row_int64(struct row *row, int64_t if_null);
+
+/* SQL's NULL is false. */
+bool row_bool(struct row *row);
