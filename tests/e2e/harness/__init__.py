@@ -4,7 +4,7 @@ Only `harness.fixtures` needs pytest, so the demo and the benchmark use the rest
 """
 
 from .certificates import Authority, Identity
-from .cli import BINARY, ROOT, outboxd
+from .cli import BINARY, PLAIN_BINARY, ROOT, outboxd
 from .database import Database, enqueue
 from .ports import reserve_port
 from .postgres import Cluster
@@ -16,7 +16,7 @@ from .relay import Relay
 from .wait import eventually
 
 __all__ = [
-    "Authority", "BINARY", "CUT", "Cluster", "Database", "Gate", "Identity", "Proxy", "ROOT",
-    "Receiver", "Relay", "Request", "Response", "Unavailable", "conda", "enqueue", "eventually",
-    "npm", "outboxd", "reserve_port", "spawn",
+    "Authority", "BINARY", "CUT", "Cluster", "Database", "Gate", "Identity", "PLAIN_BINARY",
+    "Proxy", "ROOT", "Receiver", "Relay", "Request", "Response", "Unavailable", "conda", "enqueue",
+    "eventually", "npm", "outboxd", "reserve_port", "spawn",
 ]

@@ -10,6 +10,8 @@ from .process import environment
 
 ROOT = Path(__file__).resolve().parents[3]
 BINARY = Path(os.environ.get("OUTBOXD_BINARY", ROOT / "build/outboxd")).resolve()
+# Without sanitizers, for tests of memory use, system calls and packaging.
+PLAIN_BINARY = Path(os.environ.get("OUTBOXD_PLAIN_BINARY", BINARY)).resolve()
 
 _SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL): \w+Sanitizer|: runtime error: ")
 

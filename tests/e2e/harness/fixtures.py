@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from . import Authority, Cluster, Proxy, Receiver, Relay
+from . import BINARY, Authority, Cluster, Proxy, Receiver, Relay
 
 
 @pytest.fixture(scope="session")
@@ -86,17 +86,17 @@ def ca(tmp_path):
 def start_relay(request, tmp_path, receivers):
     """start_relay(db, {"billing": {"url": receiver.url}}, lease="2s") returns a ready Relay.
 
-    The database may be a connection string, and an endpoint just its URL. `args`, `env` and
-    `wrapper` are Relay's; other keywords are top-level settings. The file is in `tmp_path`/relayN.
+    The database may be a connection string, and an endpoint just its URL. `args`, `env`, `wrapper`
+    and `binary` are Relay's; other keywords are top-level settings. Files go in `tmp_path`/relayN.
     """
     numbers = itertools.count(1)
 
-    def start(database, endpoints, args=(), env=None, wrapper=(), **settings):
+    def start(database, endpoints, args=(), env=None, wrapper=(), binary=BINARY, **settings):
         endpoints = {name: {"url": endpoint} if isinstance(endpoint, str) else endpoint
                      for name, endpoint in endpoints.items()}
         config = {"database": getattr(database, "url", database), **settings,
                   "endpoints": endpoints}
-        relay = Relay(tmp_path / f"relay{next(numbers)}", config, args, env, wrapper)
+        relay = Relay(tmp_path / f"relay{next(numbers)}", config, args, env, wrapper, binary)
         request.node.relays.append(relay)
         return relay.wait_ready()
 
@@ -124,3 +124,12 @@ def pytest_runtest_teardown(item):
     """Relays go before any fixture does: they drain at once only while their database is there."""
     if hasattr(item, "close_relays"):
         item.addfinalizer(item.close_relays)
+
+
+def pytest_collection_modifyitems(items):
+    """Slow tests go early, so that none is left to run alone at the end. They are spaced out,
+    because each process is handed a run of consecutive tests."""
+    slow = [item for item in items if item.get_closest_marker("slow")]
+    items[:] = [item for item in items if item not in slow]
+    for rank, item in enumerate(slow):
+        items.insert(rank * (len(items) // (2 * len(slow)) + 1), item)
