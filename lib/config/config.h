@@ -116,8 +116,8 @@ struct config {
 /* NULL on failure, with "FILE:LINE: problem; likely fix" in `err`. The caller releases it. */
 MUST_CHECK const struct config *config_load(const char *path, struct error *err);
 
-/* Reads `database` alone, so that an operator needs none of the endpoints' secrets. The caller frees
- * the result. */
+/* Reads `database` alone, so that an operator needs none of the endpoints' secrets. The caller
+ * frees the result. */
 MUST_CHECK char *config_load_database(const char *path, struct error *err);
 
 /* Thread-safe. config_release(NULL) does nothing. */

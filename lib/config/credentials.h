@@ -1,0 +1,19 @@
+/*
+ * credentials.h - which parts of a value are secret.
+ *
+ * Both mistakes cost: a missed credential reaches a log, and an ordinary word taken for one is cut
+ * out of the responses that follow-up functions read. So a URL or a header is judged part by part,
+ * by what the part is called, where it came from and how random it looks.
+ */
+#pragma once
+
+#include "config/holdings.h"
+#include "config/substitute.h"
+
+void credentials_in_url(struct holdings *holdings, const struct expansion *url);
+void credentials_in_header(struct holdings *holdings, const char *name,
+                           const struct expansion *value);
+void credentials_in_database(struct holdings *holdings, const char *conninfo);
+
+/* The password, and the pair as Basic authentication sends it. */
+void credentials_in_login(struct holdings *holdings, const char *user, const char *password);

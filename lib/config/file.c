@@ -1,0 +1,69 @@
+#include "config/file.h"
+
+#include "base/alloc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool fail_to_read(const char *path, struct error *err)
+{
+    return error_set(err, "cannot read %s: %s", path, strerror(errno));
+}
+
+bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err)
+{
+    FILE *file = fopen(path, "re");
+    char chunk[8192];
+    bool ok = true;
+
+    if (file == NULL)
+        return fail_to_read(path, err);
+    while (ok && !feof(file)) {
+        size_t length = fread(chunk, 1, sizeof chunk, file);
+
+        if (ferror(file))
+            ok = fail_to_read(path, err);
+        else if (out->length + length > limit)
+            ok = error_set(err, "%s is larger than %zu KiB", path, limit >> 10);
+        else
+            buffer_append(out, chunk, length);
+    }
+    (void)fclose(file);
+    return ok;
+}
+
+bool file_check(const char *path, struct error *err)
+{
+    struct stat status;
+
+    if (stat(path, &status) != 0 || faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) != 0)
+        return fail_to_read(path, err);
+    return S_ISREG(status.st_mode) || error_set(err, "%s is not a regular file", path);
+}
+
+char *file_base_directory(const char *config_path)
+{
+    const char *credentials = getenv("CREDENTIALS_DIRECTORY");
+    char *copy = xstrdup(config_path);
+    const char *base = credentials != NULL && *credentials != '\0' ? credentials : dirname(copy);
+    /* Not realpath(): a symbolic link may be how the files are rotated. */
+    char *current = get_current_dir_name();
+    char *directory = file_resolve(current != NULL ? current : ".", base);
+
+    free(current);
+    free(copy);
+    return directory;
+}
+
+char *file_resolve(const char *directory, const char *path)
+{
+    if (strcmp(path, ".") == 0)
+        return xstrdup(directory);
+    return path[0] == '/' ? xstrdup(path) : xasprintf("%s/%s", directory, path);
+}
