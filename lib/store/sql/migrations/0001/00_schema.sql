@@ -1,0 +1,21 @@
+-- outboxd's schema, version 1. Run it in one transaction.
+
+CREATE SCHEMA IF NOT EXISTS outbox;
+COMMENT ON SCHEMA outbox IS 'outboxd: requests that are sent once the transaction that wrote them commits';
+
+CREATE TABLE outbox.migration (
+    version integer PRIMARY KEY,
+    applied_at timestamptz NOT NULL DEFAULT now()
+);
+INSERT INTO outbox.migration (version) VALUES (1);
+
+-- The relay counts time in microseconds. Differences are clamped, as a time may be infinite.
+CREATE FUNCTION outbox.span(microseconds bigint) RETURNS interval
+LANGUAGE sql IMMUTABLE AS $$ SELECT microseconds * interval '1 microsecond' $$;
+
+CREATE FUNCTION outbox.microseconds(since timestamptz, until timestamptz) RETURNS bigint
+LANGUAGE sql STABLE AS $$
+    SELECT (least(greatest(date_part('epoch', until) - date_part('epoch', since), -1e10), 1e10)
+            * CASE WHEN since IS NOT NULL AND until IS NOT NULL THEN 1e6 END)::bigint
+$$;
+

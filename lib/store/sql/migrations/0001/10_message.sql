@@ -1,0 +1,78 @@
+-- The outbox.
+
+CREATE TYPE outbox.phase AS ENUM (
+    'pending',   -- to be sent
+    'finishing', -- its outcome is stored, and its follow-up has yet to commit
+    'dead'
+);
+
+-- Half of each page stays free, and no index covers the claim, so claiming is a heap-only update.
+-- Vacuum runs by count, since the table swings between empty and millions, and never truncates,
+-- since that would lock out applications.
+CREATE TABLE outbox.message (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    run_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    scheduled_at timestamptz NOT NULL, -- the first run_at
+    created_by xid8 NOT NULL,          -- the enqueueing transaction
+    phase outbox.phase NOT NULL DEFAULT 'pending',
+    size integer NOT NULL,                    -- bytes that the relay must hold
+    attempts integer NOT NULL DEFAULT 0,      -- counted when claimed, uncounted if handed back
+    failures integer NOT NULL DEFAULT 0,      -- in this retry budget; sets the backoff
+    outcome_unknown boolean NOT NULL DEFAULT false,
+    key_is_remembered boolean NOT NULL DEFAULT false,
+    at_front boolean NOT NULL DEFAULT false,  -- attempted, so first in its key whatever its id
+
+    endpoint text COLLATE "C" NOT NULL,
+    ordering_key text COLLATE "C",
+    idempotency_key text COLLATE "C" NOT NULL,
+    method text,
+    path text NOT NULL DEFAULT '',
+    headers jsonb,
+    payload jsonb,
+    body bytea,
+    context jsonb,
+    expires_at timestamptz,
+
+    -- Set while a relay has the message. It is being sent for as long as that lease exists.
+    epoch bigint,
+    claim bigint,
+    claimed_at timestamptz,
+
+    reached_at timestamptz,       -- this budget's first attempt that may have reached the receiver
+    repeatable_until timestamptz, -- past this, the receiver cannot be trusted to know the key
+    cause text,                   -- why it died: rejected, gave_up or expired
+    last_status integer,
+    last_error text,
+    last_response bytea,
+    response_headers bytea, -- JSON, kept for the follow-up
+    call_error text         -- last_error as the call left it, kept for the follow-up
+) WITH (
+    fillfactor = 46,
+    vacuum_truncate = false,
+    toast.vacuum_truncate = false,
+    vacuum_index_cleanup = on,
+    autovacuum_vacuum_scale_factor = 0.02,
+    autovacuum_vacuum_threshold = 5000,
+    autovacuum_vacuum_cost_delay = 0,
+    toast.autovacuum_vacuum_scale_factor = 0.02,
+    toast.autovacuum_vacuum_threshold = 5000,
+    toast.autovacuum_vacuum_cost_delay = 0
+);
+
+-- No query fits two of these, so each uses the one it means, whatever the statistics say.
+CREATE INDEX message_due ON outbox.message (endpoint, phase, run_at, id)
+    WHERE phase = 'finishing' OR (phase = 'pending' AND ordering_key IS NULL);
+CREATE INDEX message_key ON outbox.message (endpoint, ordering_key, id)
+    WHERE ordering_key IS NOT NULL AND NOT at_front;
+CREATE INDEX message_front ON outbox.message (endpoint, ordering_key, id) WHERE at_front;
+
+DO $$
+BEGIN
+    ALTER TABLE outbox.message
+        ALTER payload SET COMPRESSION lz4,
+        ALTER body SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+    NULL; -- a server built without lz4 keeps the slower pglz
+END $$;
+

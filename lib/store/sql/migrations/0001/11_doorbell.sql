@@ -1,0 +1,59 @@
+-- The doorbell wakes a sleeping relay without taxing busy applications.
+--
+-- NOTIFY holds a cluster-wide lock through commit, which ends group commit. So a writer notifies only
+-- if it cannot share the bell, an advisory lock that a relay takes before it sleeps. A relay that
+-- gets the bell knows that no silent writer is still open; it looks once more, then sleeps.
+--
+-- Advisory locks here are (1869968482, n): 0 is the bell, 1 the assignment of leases, 2 migration.
+
+CREATE FUNCTION outbox.ring(endpoint text) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT pg_try_advisory_xact_lock_shared(1869968482, 0) THEN
+        PERFORM pg_notify('outbox_work', endpoint);
+    END IF;
+END $$;
+
+-- Has every relay read its leases and pauses now, rather than at its next heartbeat.
+CREATE FUNCTION outbox.alert_relays() RETURNS void
+LANGUAGE sql AS $$
+    -- PREPARE TRANSACTION fails after a NOTIFY.
+    SELECT pg_notify('outbox_fleet', '') WHERE current_setting('max_prepared_transactions') = '0'
+$$;
+
+-- `login_pid` is what the client was told at login. It differs from the backend's behind a pooler,
+-- where nothing may be left on the session. True if listening.
+CREATE FUNCTION outbox.listen(login_pid bigint) RETURNS boolean
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF login_pid <> pg_backend_pid() THEN
+        RETURN false;
+    END IF;
+    LISTEN outbox_work;
+    LISTEN outbox_fleet;
+    RETURN true;
+END $$;
+
+-- Takes or drops the bell. True if every later enqueue will ring, whichever relay holds it.
+CREATE FUNCTION outbox.hold_bell(wanted boolean, login_pid bigint) RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+    taken boolean;
+BEGIN
+    IF login_pid <> pg_backend_pid() OR current_setting('max_prepared_transactions') <> '0' THEN
+        RETURN false;
+    END IF;
+    PERFORM pg_advisory_unlock_all();
+    taken := CASE WHEN wanted THEN pg_try_advisory_lock(1869968482, 0) ELSE false END;
+    -- A frozen relay must lose the bell, or applications would ring for ever.
+    PERFORM set_config('idle_session_timeout', CASE WHEN taken THEN '3s' ELSE '0' END, false);
+    IF taken OR NOT wanted THEN
+        RETURN taken;
+    END IF;
+    IF NOT pg_try_advisory_lock_shared(1869968482, 0) THEN
+        RETURN true;
+    END IF;
+    PERFORM pg_advisory_unlock_all();
+    RETURN false;
+END $$;
+

@@ -1,0 +1,190 @@
+-- Claiming: a relay marks the messages that it is about to send, commits, and only then reads them.
+--
+-- A mark is (epoch, claim): the lease, and a number that the relay never repeats. The relay says which
+-- of its claims it still holds, so one whose answer was lost needs no clean-up: its messages are free
+-- again, and known to be unsent.
+
+CREATE TYPE outbox.claimant AS (
+    endpoint text COLLATE "C",
+    epoch bigint,
+    claim bigint,
+    held_claims bigint[],
+    leased_epochs bigint[], -- its own, and those of owners that are still handing over
+    now timestamptz
+);
+
+CREATE FUNCTION outbox.is_free(
+    epoch bigint, claim bigint, my_epoch bigint, my_claim bigint, held_claims bigint[], leased_epochs bigint[]
+) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT epoch IS NULL OR epoch <> ALL (leased_epochs)
+        OR (epoch = my_epoch AND claim < my_claim AND claim <> ALL (held_claims))
+$$;
+
+-- Locks due messages, oldest first. The first is taken whatever its size.
+CREATE FUNCTION outbox.pick_due(
+    c outbox.claimant, wanted_phase outbox.phase, max_count bigint, max_bytes bigint,
+    INOUT from_run_at timestamptz, INOUT from_id bigint, OUT picked tid[], OUT bytes bigint
+)
+LANGUAGE plpgsql AS $$
+DECLARE
+    last_run_at timestamptz;
+    last_id bigint;
+BEGIN
+    SELECT coalesce(array_agg(ctid), '{}'), coalesce(max(total), 0), max(run_at),
+           (array_agg(id))[count(*)]
+    INTO picked, bytes, last_run_at, last_id
+    FROM (
+        SELECT due.*, sum(size) OVER (ROWS UNBOUNDED PRECEDING) AS total
+        FROM (
+            SELECT m.ctid, m.run_at, m.id, m.size FROM outbox.message m
+            WHERE m.endpoint = c.endpoint AND m.phase = wanted_phase
+              AND (m.phase = 'finishing' OR (m.phase = 'pending' AND m.ordering_key IS NULL))
+              AND (m.run_at, m.id) > (from_run_at, from_id) AND m.run_at <= c.now
+              AND outbox.is_free(m.epoch, m.claim, c.epoch, c.claim, c.held_claims, c.leased_epochs)
+            ORDER BY m.run_at, m.id
+            LIMIT max_count
+            FOR UPDATE SKIP LOCKED
+        ) due
+    ) counted
+    WHERE total - size < max_bytes;
+
+    IF last_id IS NOT NULL THEN
+        from_run_at := last_run_at;
+        from_id := last_id;
+    END IF;
+END $$;
+
+-- The from_ arguments are cursors: shortcuts past dead index entries. Row state alone decides what is
+-- due, and outbox.survey finds whatever a cursor has passed.
+--
+-- `from_newest` starts at the newest untried message instead, to probe an endpoint that is down.
+-- `recover` ends abandoned flights first, and comes back true while some may remain.
+-- `has_more` is NULL if the relay may not claim just now.
+CREATE FUNCTION outbox.claim(
+    endpoint text, wanted_phase outbox.phase, epoch bigint, claim bigint, held_claims bigint[],
+    max_count bigint, max_bytes bigint, is_call boolean, id_horizon bigint, from_newest boolean,
+    INOUT from_run_at timestamptz, INOUT from_id bigint, INOUT from_hint timestamptz,
+    INOUT recover boolean, OUT has_more boolean
+)
+LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET enable_hashjoin = off
+SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    c outbox.claimant := (endpoint, epoch, claim, held_claims, NULL, NULL);
+    is_send constant boolean := wanted_phase = 'pending';
+    may_claim boolean;
+    has_hints boolean;
+    picked tid[] := '{}';
+    more tid[];
+    bytes bigint;
+    by_key boolean;
+    marked text := set_config('outbox.claimed', '{}', false);
+BEGIN
+    -- One claim at a time, so that one from a broken connection cannot overlap its successor.
+    IF NOT pg_try_advisory_xact_lock(hashtextextended(endpoint, 1869968482 + is_send::integer)) THEN
+        RETURN;
+    END IF;
+    c.now := clock_timestamp();
+
+    IF from_newest THEN
+        SELECT m.run_at, m.id - 1 INTO from_run_at, from_id FROM outbox.message m
+        WHERE m.endpoint = c.endpoint AND m.phase = 'pending' AND m.ordering_key IS NULL
+          AND m.run_at <= c.now AND m.attempts = 0
+        ORDER BY m.run_at DESC, m.id DESC LIMIT 1;
+        SELECT max(h.due_at) INTO from_hint FROM outbox.hint h
+        WHERE h.endpoint = c.endpoint AND h.due_at <= c.now;
+    END IF;
+
+    SELECT array_agg(l.epoch),
+           bool_or(l.epoch = c.epoch AND l.calls_left IS NULL AND l.message_table = 'outbox.message'::regclass),
+           is_send AND EXISTS (SELECT FROM outbox.hint h WHERE h.endpoint = c.endpoint
+                                                           AND h.due_at BETWEEN from_hint AND c.now)
+    INTO c.leased_epochs, may_claim, has_hints
+    FROM outbox.lease l WHERE l.endpoint = c.endpoint;
+    IF may_claim IS NOT TRUE OR (is_send AND outbox.is_paused(endpoint)) THEN
+        RETURN;
+    END IF;
+
+    IF recover AND is_send THEN
+        recover := outbox.recover_flights(c);
+        has_hints := true;
+    ELSE
+        recover := false;
+    END IF;
+
+    -- Keyed and plain messages take turns at going first, so that neither starves the other.
+    has_more := false;
+    FOREACH by_key IN ARRAY CASE WHEN NOT has_hints THEN '{f}' WHEN random() < 0.5 THEN '{t,f}'
+                                 ELSE '{f,t}' END::boolean[] LOOP
+        IF by_key THEN
+            SELECT * INTO from_hint, more, bytes, has_more
+            FROM outbox.pick_heads(c, max_count, max_bytes, id_horizon, recover, from_hint);
+        ELSE
+            SELECT * INTO from_run_at, from_id, more, bytes
+            FROM outbox.pick_due(c, wanted_phase, max_count, max_bytes, from_run_at, from_id);
+        END IF;
+        picked := picked || more;
+        max_count := max_count - cardinality(more);
+        max_bytes := max_bytes - bytes;
+        IF max_count <= 0 OR max_bytes <= 0 THEN
+            has_more := true;
+            EXIT;
+        END IF;
+    END LOOP;
+
+    -- Transactions still open have stamped their rows a little earlier than now.
+    IF from_run_at > c.now - interval '10 ms' THEN
+        from_run_at := c.now - interval '10 ms';
+        from_id := 0;
+    END IF;
+    from_hint := least(from_hint, c.now - interval '10 ms');
+    IF picked = '{}' THEN
+        RETURN;
+    END IF;
+
+    -- A call that another lease had claimed may have been made.
+    is_call := is_call AND is_send;
+    WITH taken AS (
+        UPDATE outbox.message m
+        SET epoch = c.epoch, claim = c.claim, claimed_at = c.now,
+            attempts = m.attempts + (is_send AND m.epoch IS DISTINCT FROM c.epoch)::integer,
+            outcome_unknown = m.outcome_unknown OR (is_call AND m.epoch <> c.epoch) IS TRUE,
+            reached_at = coalesce(m.reached_at, CASE WHEN is_call AND m.epoch <> c.epoch THEN m.claimed_at END),
+            last_error = CASE WHEN is_call AND m.epoch <> c.epoch
+                              THEN 'the relay that had claimed it stopped before recording an outcome'
+                              ELSE m.last_error END
+        WHERE m.ctid = ANY (picked)
+        RETURNING m.ctid
+    )
+    SELECT set_config('outbox.claimed', array_agg(ctid)::text, false) INTO marked FROM taken;
+END $$;
+
+-- What this session just claimed. It is read after the commit, because a relay that freezes while it
+-- is being sent a large result would keep its locks past every server timeout.
+CREATE FUNCTION outbox.claimed(epoch bigint, claim bigint, with_request boolean)
+RETURNS TABLE (
+    id bigint, is_ordered boolean, is_first_attempt boolean, failures bigint, expires_in bigint,
+    reached_ago bigint, idempotency_key text, method text, path text, headers text, payload jsonb,
+    body bytea
+)
+LANGUAGE plpgsql STABLE
+SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    marked constant tid[] := current_setting('outbox.claimed');
+BEGIN
+    IF marked = '{}' THEN
+        RETURN;
+    END IF;
+    RETURN QUERY
+    SELECT m.id, m.ordering_key IS NOT NULL, m.attempts = 1, m.failures::bigint,
+           CASE WHEN m.expires_at IS NOT NULL THEN outbox.microseconds(now(), m.expires_at) END,
+           CASE WHEN m.reached_at IS NOT NULL THEN outbox.microseconds(m.reached_at, now()) END,
+           m.idempotency_key COLLATE "default", upper(m.method COLLATE "C") COLLATE "default", m.path,
+           CASE WHEN m.headers IS NOT NULL THEN
+               (SELECT string_agg(key || ': ' || value, E'\n') FROM jsonb_each_text(m.headers)) END,
+           CASE WHEN with_request THEN m.payload END, CASE WHEN with_request THEN m.body END
+    FROM outbox.message m
+    WHERE m.ctid = ANY (marked) AND m.epoch = claimed.epoch AND m.claim = claimed.claim;
+END $$;
+

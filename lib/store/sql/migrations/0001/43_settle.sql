@@ -1,0 +1,161 @@
+-- Settling: recording what became of claimed messages.
+--
+-- Every write is conditional on the lease and the claim, so a relay that has lost either changes
+-- nothing, and repeating a settlement whose answer was lost does no harm. Nothing here waits for
+-- another transaction: each function returns the ids that one holds, and the relay tries those later.
+
+CREATE FUNCTION outbox.is_leased(epoch bigint) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM outbox.lease l WHERE l.epoch = is_leased.epoch);
+END $$;
+
+-- Locks the messages that still carry these claims, and returns those that it could not.
+CREATE FUNCTION outbox.lock_claimed(epoch bigint, ids bigint[], claims bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN ARRAY(
+        SELECT held.id FROM unnest(ids, claims) AS held (id, claim)
+        WHERE CASE WHEN (SELECT true FROM outbox.message m
+                         WHERE m.id = held.id AND m.epoch = lock_claimed.epoch AND m.claim = held.claim
+                         FOR UPDATE SKIP LOCKED) THEN false
+                   ELSE (SELECT true FROM outbox.message m
+                         WHERE m.id = held.id AND m.epoch = lock_claimed.epoch AND m.claim = held.claim) END);
+END $$;
+
+-- The one place where success removes a message. `statuses` and `responses` may be empty, where the
+-- row has them already or no history is kept.
+CREATE FUNCTION outbox.remove_delivered(
+    epoch bigint, ids bigint[], claims bigint[], except_ids bigint[], keep_history bigint,
+    statuses bigint[], responses bytea[]
+) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    WITH removed AS (
+        DELETE FROM outbox.message m
+        USING unnest(ids, claims, statuses, responses) AS d (id, claim, status, response)
+        WHERE m.id = d.id AND m.epoch = remove_delivered.epoch AND m.claim = d.claim
+          AND d.id <> ALL (except_ids)
+        RETURNING m.id, m.key_is_remembered, CASE WHEN keep_history > 0 THEN m END AS m, d.status, d.response
+    ), receipts AS (
+        INSERT INTO outbox.receipt (message_id, forget_at)
+        SELECT id, now() + interval '24 hours' FROM removed WHERE key_is_remembered
+        ON CONFLICT DO NOTHING
+    )
+    INSERT INTO outbox.history
+    SELECT id, (m).created_at, now(), now() + outbox.span(keep_history), (m).attempts,
+           coalesce(status, CASE WHEN (m).phase = 'finishing' THEN (m).last_status END),
+           (m).endpoint, (m).ordering_key, (m).idempotency_key, (m).method, (m).path, (m).headers,
+           (m).payload, (m).body, (m).context,
+           coalesce(response, CASE WHEN (m).phase = 'finishing' THEN (m).last_response END)
+    FROM removed WHERE keep_history > 0;
+END $$;
+
+CREATE FUNCTION outbox.settle_delivered(
+    endpoint text, epoch bigint, any_ordered boolean, ids bigint[], claims bigint[],
+    keep_history bigint, statuses bigint[], responses bytea[]
+) RETURNS SETOF bigint
+LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off
+SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    locked_out bigint[];
+BEGIN
+    IF NOT outbox.is_leased(epoch) THEN
+        RETURN;
+    END IF;
+    locked_out := outbox.lock_claimed(epoch, ids, claims);
+    PERFORM outbox.remove_delivered(epoch, ids, claims, locked_out, keep_history, statuses, responses);
+    IF any_ordered THEN
+        PERFORM outbox.end_flights(endpoint, epoch, ids, claims, locked_out, false);
+    END IF;
+    RETURN QUERY SELECT unnest(locked_out);
+END $$;
+
+-- Settles messages that stay in the table. For each:
+--   phase, cause  where it goes, and why if it has died
+--   effect        of the attempt: none, refused, unknown or accepted; NULL if none was made
+--   delay         until it is due; NULL keeps its place, and spends none of its retry budget
+-- `key_lifetime` is how long the receiver is trusted to know a key, and NULL for ever.
+CREATE FUNCTION outbox.settle_kept(
+    endpoint text, epoch bigint, any_ordered boolean, ids bigint[], claims bigint[], phases text[],
+    causes text[], effects text[], delays bigint[], statuses bigint[], errors bytea[],
+    responses bytea[], header_sets bytea[], key_lifetime bigint, hold_for bigint
+) RETURNS SETOF bigint
+LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off
+SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    locked_out bigint[];
+BEGIN
+    IF NOT outbox.is_leased(epoch) THEN
+        RETURN;
+    END IF;
+    locked_out := outbox.lock_claimed(epoch, ids, claims);
+
+    UPDATE outbox.message m
+    SET epoch = NULL, claim = NULL, claimed_at = NULL,
+        phase = o.phase::outbox.phase,
+        cause = o.cause,
+        attempts = m.attempts - (o.effect IS NULL)::integer,
+        failures = CASE WHEN o.phase = 'finishing' THEN 0 ELSE m.failures + (o.delay IS NOT NULL)::integer END,
+        at_front = m.ordering_key IS NOT NULL AND (m.at_front OR o.effect IS NOT NULL),
+        outcome_unknown = CASE o.effect WHEN 'accepted' THEN false WHEN 'unknown' THEN true
+                                        ELSE m.outcome_unknown END,
+        (reached_at, repeatable_until, run_at) = (
+            SELECT reached, least(m.repeatable_until, reached + outbox.span(key_lifetime)),
+                   CASE WHEN o.phase = 'finishing' THEN now()
+                        WHEN o.delay IS NULL THEN m.run_at
+                        -- No later than the moment it must die.
+                        ELSE least(now() + outbox.span(o.delay), m.expires_at,
+                                   reached + outbox.span(key_lifetime)) END
+            FROM (SELECT coalesce(m.reached_at, CASE WHEN o.effect <> 'none' THEN m.claimed_at END)) r (reached)),
+        (last_error, call_error) = (
+            SELECT error, CASE WHEN o.phase = 'finishing' THEN error END
+            FROM (SELECT coalesce(CASE WHEN o.effect IS NULL THEN m.last_error END, outbox.as_text(o.error))
+                  OFFSET 0) e (error)),
+        last_status = CASE WHEN o.effect IS NULL THEN m.last_status ELSE o.status END,
+        last_response = CASE WHEN o.effect IS NULL THEN m.last_response ELSE o.response END,
+        response_headers = CASE WHEN o.effect IS NULL THEN m.response_headers ELSE o.headers END
+    FROM unnest(ids, claims, phases, causes, effects, delays, statuses, errors, responses, header_sets)
+         AS o (id, claim, phase, cause, effect, delay, status, error, response, headers)
+    WHERE m.id = o.id AND m.epoch = settle_kept.epoch AND m.claim = o.claim AND o.id <> ALL (locked_out);
+
+    IF any_ordered THEN
+        PERFORM outbox.end_flights(endpoint, epoch, ids, claims, locked_out, true);
+    END IF;
+    -- With the outcome that asked for it, so that no takeover sees one without the other.
+    IF hold_for > 0 THEN
+        UPDATE outbox.endpoint e SET held_until = greatest(e.held_until, now() + outbox.span(hold_for))
+        WHERE e.name = endpoint;
+    END IF;
+    RETURN QUERY SELECT unnest(locked_out);
+END $$;
+
+-- Settles finishing messages whose follow-up failed or, with a NULL delay, was not run.
+CREATE FUNCTION outbox.settle_unfinished(
+    epoch bigint, ids bigint[], claims bigint[], delays bigint[], errors bytea[]
+) RETURNS SETOF bigint
+LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off
+SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    locked_out bigint[];
+BEGIN
+    IF NOT outbox.is_leased(epoch) THEN
+        RETURN;
+    END IF;
+    locked_out := outbox.lock_claimed(epoch, ids, claims);
+    UPDATE outbox.message m
+    SET epoch = NULL, claim = NULL, claimed_at = NULL,
+        failures = m.failures + (o.delay IS NOT NULL)::integer,
+        run_at = coalesce(now() + outbox.span(o.delay), m.run_at),
+        last_error = coalesce(outbox.as_text(o.error), m.last_error)
+    FROM unnest(ids, claims, delays, errors) AS o (id, claim, delay, error)
+    WHERE m.id = o.id AND m.epoch = settle_unfinished.epoch AND m.claim = o.claim
+      AND o.id <> ALL (locked_out);
+    RETURN QUERY SELECT unnest(locked_out);
+END $$;
+

@@ -1,0 +1,151 @@
+-- Users' functions: follow-ups and function endpoints.
+--
+-- Each runs as the relay's role, with the session's own settings, in the transaction that removes its
+-- message. Several messages may share that transaction. Nothing here catches an error: the relay rolls
+-- back and tries each message alone, which also covers timeouts and deferred constraints.
+
+CREATE TYPE outbox.result AS (
+    id bigint,
+    endpoint text,
+    idempotency_key text,
+    ordering_key text,
+    payload jsonb,
+    context jsonb,
+    attempts integer,
+    status integer,
+    response jsonb,
+    response_body bytea,
+    response_headers jsonb,
+    error text,
+    cause text,
+    outcome_unknown boolean
+);
+COMMENT ON TYPE outbox.result IS 'What an on_success or on_failure function is given.';
+
+-- NULL for anything that jsonb cannot hold, which includes some valid JSON.
+CREATE FUNCTION outbox.as_jsonb(bytes bytea) RETURNS jsonb
+LANGUAGE plpgsql STABLE STRICT AS $$
+BEGIN
+    RETURN convert_from(bytes, 'UTF8')::jsonb;
+EXCEPTION WHEN OTHERS THEN
+    RETURN NULL;
+END $$;
+
+CREATE FUNCTION outbox.quote_name(name text) RETURNS text
+LANGUAGE sql IMMUTABLE STRICT AS $$
+    SELECT string_agg(quote_ident(part), '.' ORDER BY place)
+    FROM unnest(parse_ident(name)) WITH ORDINALITY AS parts (part, place)
+$$;
+
+-- Locks the claimed messages that this transaction may run, and sorts them by what to call.
+CREATE FUNCTION outbox.lock_runnable(
+    epoch bigint, ids bigint[], claims bigint[],
+    OUT locked_out bigint[], OUT sound bigint[], OUT sound_claims bigint[], OUT failed bigint[]
+)
+LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off
+SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    IF NOT outbox.is_leased(epoch) THEN
+        RETURN;
+    END IF;
+    locked_out := outbox.lock_claimed(epoch, ids, claims);
+    SELECT array_agg(m.id) FILTER (WHERE m.cause IS NULL), array_agg(m.claim) FILTER (WHERE m.cause IS NULL),
+           array_agg(m.id) FILTER (WHERE m.cause IS NOT NULL)
+    INTO sound, sound_claims, failed
+    FROM unnest(ids, claims) AS held (id, claim)
+    JOIN outbox.message m ON m.id = held.id AND m.epoch = lock_runnable.epoch AND m.claim = held.claim
+    WHERE held.id <> ALL (locked_out);
+END $$;
+
+-- Calls a function once for each message. Returns the ids for which it returned true.
+CREATE FUNCTION outbox.call_for_each(name text, arguments text, ids bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    affirmed bigint[];
+BEGIN
+    EXECUTE format(
+        'SELECT array_agg(m.id) FILTER (WHERE %s(%s)::text = ''true'')
+         FROM unnest($1) AS wanted (id), LATERAL (SELECT * FROM outbox.message WHERE id = wanted.id OFFSET 0) m',
+        outbox.quote_name(name), arguments)
+    INTO affirmed USING ids;
+    RETURN coalesce(affirmed, '{}');
+END $$;
+
+CREATE FUNCTION outbox.call_follow_up(setting text, name text, ids bigint[]) RETURNS bigint[]
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF name IS NULL THEN
+        RAISE undefined_function USING MESSAGE = format('the file no longer names an %s function', setting);
+    END IF;
+    RETURN outbox.call_for_each(name,
+        'ROW(m.id, m.endpoint, m.idempotency_key, m.ordering_key, m.payload, m.context, m.attempts,
+             m.last_status, outbox.as_jsonb(m.last_response), m.last_response,
+             outbox.as_jsonb(m.response_headers), m.call_error, m.cause, m.outcome_unknown)::outbox.result',
+        ids);
+END $$;
+
+-- After on_failure: messages that it dealt with go, and the others stay dead.
+CREATE FUNCTION outbox.bury(ids bigint[], dealt_with bigint[]) RETURNS void
+LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
+    DELETE FROM outbox.message WHERE id = ANY (dealt_with);
+    UPDATE outbox.message
+    SET phase = 'dead', epoch = NULL, claim = NULL, claimed_at = NULL, last_error = call_error,
+        call_error = NULL, response_headers = NULL
+    WHERE id = ANY (ids);
+$$;
+
+-- Like the settling functions, these two return the ids that another transaction holds.
+CREATE FUNCTION outbox.run_follow_ups(
+    endpoint text, epoch bigint, ids bigint[], claims bigint[], keep_history bigint, on_success text,
+    on_failure text
+) RETURNS SETOF bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    batch constant record := outbox.lock_runnable(epoch, ids, claims);
+BEGIN
+    IF batch.sound IS NOT NULL THEN
+        PERFORM outbox.call_follow_up('on_success', on_success, batch.sound);
+        PERFORM outbox.settle_delivered(endpoint, epoch, false, batch.sound, batch.sound_claims,
+                                        keep_history, '{}', '{}');
+    END IF;
+    IF batch.failed IS NOT NULL THEN
+        PERFORM outbox.bury(batch.failed, outbox.call_follow_up('on_failure', on_failure, batch.failed));
+    END IF;
+    RETURN QUERY SELECT unnest(batch.locked_out);
+END $$;
+
+CREATE FUNCTION outbox.run_function(
+    endpoint text, epoch bigint, ids bigint[], claims bigint[], keep_history bigint, name text,
+    has_follow_up boolean
+) RETURNS SETOF bigint
+LANGUAGE plpgsql AS $$
+DECLARE
+    batch constant record := outbox.lock_runnable(epoch, ids, claims);
+    size constant integer := cardinality(batch.sound);
+BEGIN
+    IF batch.sound IS NOT NULL THEN
+        PERFORM outbox.call_for_each(name,
+            CASE WHEN to_regprocedure(outbox.quote_name(name) || '(jsonb, timestamptz)') IS NULL
+                 THEN 'm.payload' ELSE 'm.payload, m.scheduled_at' END,
+            batch.sound);
+    END IF;
+    IF batch.sound IS NOT NULL AND has_follow_up THEN
+        PERFORM outbox.settle_kept(endpoint, epoch, true, batch.sound, batch.sound_claims,
+                                   array_fill('finishing'::text, ARRAY[size]), '{}',
+                                   array_fill('accepted'::text, ARRAY[size]), '{}', '{}', '{}', '{}', '{}', NULL, 0);
+    END IF;
+    -- This also ends the flights of messages that were deleted meanwhile.
+    RETURN QUERY SELECT outbox.settle_delivered(endpoint, epoch, true, ids, claims, keep_history, '{}', '{}')
+                 UNION SELECT unnest(batch.locked_out);
+END $$;
+
+-- Bounds the rest of this transaction. The relay must be the one to yield in a deadlock, so it stops
+-- waiting for a lock well before the application's deadlock check would run.
+CREATE FUNCTION outbox.limit_transaction(timeout bigint) RETURNS void
+LANGUAGE sql AS $$
+    SELECT set_config('statement_timeout', least(timeout / 1000 + 1, 2000000000)::text, true),
+           set_config('lock_timeout',
+                      greatest(1, floor(extract(epoch FROM current_setting('deadlock_timeout')::interval) * 250))::text, true)
+$$;
+
