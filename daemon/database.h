@@ -1,0 +1,14 @@
+/* database.h - how a command reaches its database: -d, else the file, else the PG* variables. */
+#pragma once
+
+#include "command.h"
+#include "store/session.h"
+
+/* Reports its own failure. The caller closes `*session` after EXIT_DONE. */
+MUST_CHECK enum exit_status database_connect(const struct invocation *invocation,
+                                             struct session **session);
+
+/* Connects, makes sure that the schema is the current one, and runs `work`. */
+enum exit_status database_run(const struct invocation *invocation,
+                              enum exit_status (*work)(const struct invocation *,
+                                                       struct session *));

@@ -1,0 +1,153 @@
+#include "store/session.h"
+
+#include "base/alloc.h"
+#include "store/connect.h"
+
+#include <assert.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct session {
+    PGconn *connection;
+    char sqlstate[6];
+};
+
+struct rows {
+    PGresult *result;
+};
+
+struct session *session_open(const char *conninfo, struct error *err)
+{
+    PGconn *connection = connect_database(conninfo, "outboxd command", err);
+
+    if (connection == NULL)
+        return NULL;
+
+    struct session *session = xcalloc(1, sizeof *session);
+
+    session->connection = connection;
+    return session;
+}
+
+void session_close(struct session *session)
+{
+    if (session == NULL)
+        return;
+    PQfinish(session->connection);
+    free(session);
+}
+
+static bool succeeded(struct session *session, const PGresult *result, struct error *err)
+{
+    ExecStatusType status = PQresultStatus(result);
+
+    if (status == PGRES_COMMAND_OK || status == PGRES_TUPLES_OK)
+        return true;
+
+    const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+
+    snprintf(session->sqlstate, sizeof session->sqlstate, "%s", sqlstate != NULL ? sqlstate : "");
+    connect_describe_failure(session->connection, result, err);
+    return false;
+}
+
+bool session_execute(struct session *session, const char *script, struct error *err)
+{
+    PGresult *result = PQexec(session->connection, script);
+    bool ok = succeeded(session, result, err);
+
+    PQclear(result);
+    return ok;
+}
+
+bool session_begin(struct session *session, struct error *err)
+{
+    /* Compiling a statement takes longer than any of ours gains by it. */
+    return session_execute(session, "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off",
+                           err);
+}
+
+bool session_commit(struct session *session, struct error *err)
+{
+    return session_execute(session, "COMMIT", err);
+}
+
+void session_rollback(struct session *session)
+{
+    PQclear(PQexec(session->connection, "ROLLBACK"));
+}
+
+static struct rows *query_in_transaction(struct session *session, const char *sql,
+                                         struct values values, struct error *err)
+{
+    struct rows *rows = xmalloc(sizeof *rows);
+
+    rows->result = PQexecParams(session->connection, sql, (int)values.count, NULL, values.items,
+                                NULL, NULL, 0);
+    if (succeeded(session, rows->result, err))
+        return rows;
+    rows_free(rows);
+    return NULL;
+}
+
+struct rows *session_query(struct session *session, const char *sql, struct values values,
+                           struct error *err)
+{
+    if (PQtransactionStatus(session->connection) != PQTRANS_IDLE)
+        return query_in_transaction(session, sql, values, err);
+    if (!session_begin(session, err))
+        return NULL;
+
+    struct rows *rows = query_in_transaction(session, sql, values, err);
+
+    if (rows == NULL) {
+        session_rollback(session);
+    } else if (!session_commit(session, err)) {
+        rows_free(rows);
+        return NULL;
+    }
+    return rows;
+}
+
+bool session_failed_with(const struct session *session, const char *sqlstate)
+{
+    return strcmp(session->sqlstate, sqlstate) == 0;
+}
+
+size_t rows_count(const struct rows *rows)
+{
+    return (size_t)PQntuples(rows->result);
+}
+
+const char *rows_text(const struct rows *rows, size_t row, const char *column)
+{
+    int number = PQfnumber(rows->result, column);
+
+    assert(number >= 0 && row < rows_count(rows));
+    if (PQgetisnull(rows->result, (int)row, number))
+        return NULL;
+    return PQgetvalue(rows->result, (int)row, number);
+}
+
+int64_t rows_int64(const struct rows *rows, size_t row, const char *column)
+{
+    const char *text = rows_text(rows, row, column);
+
+    return text != NULL ? strtoll(text, NULL, 10) : 0;
+}
+
+bool rows_bool(const struct rows *rows, size_t row, const char *column)
+{
+    const char *text = rows_text(rows, row, column);
+
+    return text != NULL && text[0] == 't';
+}
+
+void rows_free(struct rows *rows)
+{
+    if (rows == NULL)
+        return;
+    PQclear(rows->result);
+    free(rows);
+}

@@ -1,0 +1,58 @@
+/*
+ * session.h - a blocking connection, for commands and anything else that may wait.
+ *
+ * Values travel as text. Nothing is set for longer than a transaction, so a pooler may stand
+ * between. A session belongs to one thread.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct session;
+struct rows;
+
+/* $1, $2, ... of a statement. A NULL item is SQL's NULL. */
+struct values {
+    const char *const *items;
+    size_t count;
+};
+
+#define VALUES(...)                                      \
+    ((struct values){(const char *const[]){__VA_ARGS__}, \
+                     sizeof((const char *const[]){__VA_ARGS__}) / sizeof(const char *)})
+#define NO_VALUES ((struct values){NULL, 0})
+
+MUST_CHECK struct session *session_open(const char *conninfo, struct error *err);
+
+/* Rolls back what is not committed. session_close(NULL) does nothing. */
+void session_close(struct session *session);
+
+/* READ COMMITTED, whatever the database's default. */
+MUST_CHECK bool session_begin(struct session *session, struct error *err);
+MUST_CHECK bool session_commit(struct session *session, struct error *err);
+void session_rollback(struct session *session);
+
+/* Any number of statements, without parameters. */
+MUST_CHECK bool session_execute(struct session *session, const char *script, struct error *err);
+
+/* One statement, in a transaction of its own unless one is open. NULL on failure. */
+MUST_CHECK struct rows *session_query(struct session *session, const char *sql,
+                                      struct values values, struct error *err);
+
+/* Whether the latest failure had this SQLSTATE. */
+bool session_failed_with(const struct session *session, const char *sqlstate);
+
+size_t rows_count(const struct rows *rows);
+
+/* NULL for SQL's NULL. The column must exist. The text lasts as long as `rows`. */
+const char *rows_text(const struct rows *rows, size_t row, const char *column);
+
+/* SQL's NULL is 0, and false. */
+int64_t rows_int64(const struct rows *rows, size_t row, const char *column);
+bool rows_bool(const struct rows *rows, size_t row, const char *column);
+
+/* rows_free(NULL) does nothing. */
+void rows_free(struct rows *rows);
