@@ -46,8 +46,7 @@ add_executable(outboxd ${daemon_sources})
 target_include_directories(outboxd PRIVATE daemon)
 target_link_libraries(outboxd PRIVATE outboxd_lib)
 
-include(GNUInstallDirs)
-install(TARGETS outboxd)
+include(cmake/Install.cmake)
 
 if(OUTBOXD_TESTS)
   enable_testing()

@@ -19,7 +19,8 @@ def rows_read(db):
 
 
 def peak_megabytes(relay):
-    return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{relay.pid}/status").read_text())[1]) / 1024
+    status = Path(f"/proc/{relay.pid}/status").read_text()
+    return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 
 
 @pytest.mark.parametrize("limit", [1, 7, 32])

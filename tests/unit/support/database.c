@@ -1,12 +1,11 @@
 #include "support/database.h"
 
 #include "base/alloc.h"
+#include "embedded/migration.h"
 #include "support/test.h"
 
 #include <stdlib.h>
 #include <unistd.h>
-
-extern const char migration_0001[];
 
 static const char *server_conninfo(void)
 {
