@@ -28,7 +28,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libpq>=14 libcurl>=7.87 yaml-0.1 libevent_core
-                  libevent_extra libevent_pthreads jansson libcrypto libsystemd)
+                  libevent_extra libevent_pthreads jansson libcrypto libssl libsystemd)
 
 include(cmake/Embed.cmake)
 

@@ -58,7 +58,8 @@ struct reply {
     usec duration;
     char *error; /* one printable line, such as "HTTP 422"; NULL when accepted */
 
-    /* With `keep_response`, up to RESPONSE_LIMIT. Without, RESPONSE_EXCERPT of a failure. */
+    /* With `keep_response`, up to RESPONSE_LIMIT. Without, RESPONSE_EXCERPT of a failure. Empty if
+     * it broke off, because half of an answer can read as another answer. */
     struct buffer body;
     /* With `keep_response`: a JSON object that jsonb accepts, lower-case names, no Set-Cookie. */
     char *headers;
@@ -75,6 +76,13 @@ struct call {
     bool as_batch;        /* send a JSON array, even of one */
     bool keep_response;
     struct reply reply; /* zeroed at the start */
+
+    /* The transport's own, while it has the call. */
+    struct {
+        usec started_at;
+        void *carrier;
+        void *credential;
+    } transit;
 };
 
 STAILQ_HEAD(call_list, call);

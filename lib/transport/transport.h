@@ -31,8 +31,8 @@ size_t transport_capacity(const struct transport *transport);
 void transport_start(struct transport *transport, struct call_list *calls);
 
 /* Past `deadline`, by clock_now(), calls in flight are cut off and none begins. Each thread checks
- * this itself before it touches a socket, so it holds when the process wakes from a freeze. There is
- * none at first. */
+ * this itself before it touches a socket, so it holds when the process wakes from a freeze. There
+ * is none at first. */
 void transport_set_deadline(struct transport *transport, usec deadline);
 
 /* A route is one endpoint's settings, with its connections and tokens. It retains `config`, and

@@ -1,0 +1,76 @@
+#include "transport/encode.h"
+
+#include "base/alloc.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/sha.h>
+#include <string.h>
+#include <sys/param.h>
+
+void encode_base64(struct buffer *out, const void *bytes, size_t length)
+{
+    enum { STEP = 48 }; /* a multiple of 3, so that only the last step pads */
+    unsigned char text[STEP / 3 * 4 + 1];
+
+    for (size_t at = 0; at < length; at += STEP) {
+        int written =
+            EVP_EncodeBlock(text, (const unsigned char *)bytes + at, (int)MIN(length - at, STEP));
+        buffer_append(out, text, (size_t)written);
+    }
+}
+
+void encode_hex(struct buffer *out, const void *bytes, size_t length)
+{
+    static const char DIGITS[] = "0123456789abcdef";
+
+    for (const unsigned char *byte = bytes; length-- > 0; byte++)
+        buffer_append(out, (char[]){DIGITS[*byte >> 4], DIGITS[*byte & 15]}, 2);
+}
+
+void encode_percent(struct buffer *out, const char *bytes, size_t length, const char *keep)
+{
+    static const char DIGITS[] = "0123456789ABCDEF";
+    size_t plain = 0;
+
+    for (size_t i = 0; i < length; i++) {
+        unsigned char byte = (unsigned char)bytes[i];
+
+        if (byte != 0 && byte < 0x80 &&
+            (isalnum(byte) || strchr("-._~", byte) != NULL || strchr(keep, byte) != NULL))
+            continue;
+        buffer_append(out, bytes + plain, i - plain);
+        buffer_append(out, (char[]){'%', DIGITS[byte >> 4], DIGITS[byte & 15]}, 3);
+        plain = i + 1;
+    }
+    buffer_append(out, bytes + plain, length - plain);
+}
+
+void decode_percent(struct buffer *out, const char *text, size_t length)
+{
+    int decoded_length = 0;
+
+    if (length == 0) /* libcurl would call strlen() */
+        return;
+    char *decoded = must(curl_easy_unescape(NULL, text, (int)length, &decoded_length));
+    buffer_append(out, decoded, (size_t)decoded_length);
+    curl_free(decoded);
+}
+
+struct digest digest_sha256(const void *bytes, size_t length)
+{
+    struct digest digest;
+
+    must(SHA256(bytes, length, digest.bytes));
+    return digest;
+}
+
+struct digest digest_hmac(const void *key, size_t key_length, const void *bytes, size_t length)
+{
+    struct digest digest;
+
+    must(HMAC(EVP_sha256(), key, (int)key_length, bytes, length, digest.bytes, NULL));
+    return digest;
+}

@@ -1,0 +1,92 @@
+/*
+ * http.c - the HTTP kind of transport.
+ *
+ * A call goes from here, by way of oauth if it needs a token, to the route's pool. That picks a
+ * lane, which a sender thread runs. There an exchange has it composed (outgoing), sent and judged
+ * (response).
+ */
+#include "base/alloc.h"
+#include "transport/http/oauth.h"
+#include "transport/http/pool.h"
+
+#include <stdlib.h>
+
+struct http_route {
+    struct pool pool;
+    struct oauth *oauth; /* or NULL */
+};
+
+static void *engine_new(struct hub *hub)
+{
+    struct crew *crew = xmalloc(sizeof *crew);
+
+    crew_init(crew, hub);
+    return crew;
+}
+
+static void engine_free(void *crew)
+{
+    crew_free(crew);
+    free(crew);
+}
+
+static void open_route(void *crew, struct route *route)
+{
+    const struct endpoint_config *endpoint = route->endpoint;
+    struct http_route *http = route->state = xcalloc(1, sizeof *http);
+
+    pool_init(&http->pool, crew, endpoint);
+    if (endpoint->auth.kind == AUTH_OAUTH2)
+        http->oauth = oauth_new(route, &http->pool);
+    if (http->pool.target.url.tls || http->oauth != NULL)
+        route->trust = trust_acquire(route->config, endpoint->tls.ca);
+}
+
+static void close_route(struct route *route)
+{
+    struct http_route *http = route->state;
+
+    if (http->oauth != NULL)
+        oauth_free(http->oauth);
+    pool_free(&http->pool);
+    free(http);
+}
+
+static void start(struct call *call)
+{
+    struct http_route *http = call->route->state;
+
+    if (http->oauth != NULL)
+        oauth_send(http->oauth, call);
+    else
+        pool_send(&http->pool, call);
+}
+
+static bool finish(struct call *call)
+{
+    struct http_route *http = call->route->state;
+
+    pool_return(call);
+    return http->oauth == NULL || oauth_finish(http->oauth, call);
+}
+
+static void flush(void *crew)
+{
+    crew_tell(crew, sender_flush);
+}
+
+static void hasten(void *crew)
+{
+    crew_tell(crew, sender_wake);
+}
+
+const struct kind http_kind = {
+    .engine_new = engine_new,
+    .engine_free = engine_free,
+    .open = open_route,
+    .close = close_route,
+    .start = start,
+    .finish = finish,
+    .flush = flush,
+    .hasten = hasten,
+};

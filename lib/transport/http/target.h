@@ -1,0 +1,17 @@
+/* target.h - where requests go and how they are made: an endpoint's settings, ready for use. */
+#pragma once
+
+#include "config/config.h"
+#include "transport/http/base_url.h"
+
+/* Never changes, so any thread may read it. */
+struct target {
+    const struct endpoint_config *endpoint;
+    struct base_url url;
+    char *authorization; /* for bearer and basic, or NULL */
+    char *problem;       /* why nothing can be sent, or NULL */
+    bool confidential;   /* replies stay in the transport, and are not redacted */
+};
+
+void target_init(struct target *target, const struct endpoint_config *endpoint);
+void target_free(struct target *target);
