@@ -26,17 +26,19 @@ struct route {
     const struct config *config;
     const struct endpoint_config *endpoint;
     struct trust *trust; /* NULL if the endpoint never uses TLS */
+    char *problem;       /* why nothing can be sent, or NULL */
     void *state;         /* the kind's */
     size_t references;   /* one until it is closed, and one for each call */
 };
 
 struct kind {
-    /* The engine is what the kind's routes share. It starts no thread before its first call. */
+    /* Optional. The engine is what the kind's routes share. It starts no thread before its first
+     * call. */
     void *(*engine_new)(struct hub *hub);
     void (*engine_free)(void *engine);
 
-    /* Sets `route->state`, and `route->trust` if it needs one. */
-    void (*open)(void *engine, struct route *route);
+    /* Sets `route->state`, and `trust` and `problem` if they apply. */
+    void (*open)(struct hub *hub, void *engine, struct route *route);
     /* No call of the route is in flight. */
     void (*close)(struct route *route);
 

@@ -11,6 +11,7 @@
 
 static const struct kind *const KINDS[] = {
     [ENDPOINT_HTTP] = &http_kind,
+    [ENDPOINT_SMTP] = &smtp_kind,
 };
 
 struct transport {
@@ -31,7 +32,7 @@ struct route *route_open(struct transport *transport, const struct config *confi
 {
     struct route *route = xmalloc(sizeof *route);
 
-    assert(endpoint->kind < COUNT_OF(KINDS) && KINDS[endpoint->kind] != NULL);
+    assert(endpoint->kind < COUNT_OF(KINDS));
     *route = (struct route){
         .transport = transport,
         .config = config_retain(config),
@@ -39,7 +40,9 @@ struct route *route_open(struct transport *transport, const struct config *confi
         .references = 1,
     };
     transport->route_count++;
-    kind_of(route)->open(transport->engines[endpoint->kind], route);
+    kind_of(route)->open(&transport->hub, transport->engines[endpoint->kind], route);
+    if (route->problem == NULL && trust_problem(route->trust) != NULL)
+        route->problem = xstrdup(trust_problem(route->trust));
     return route;
 }
 
@@ -51,6 +54,7 @@ static void route_release(struct route *route)
     route->transport->route_count--;
     trust_release(route->trust);
     config_release(route->config);
+    free(route->problem);
     free(route);
 }
 
@@ -71,7 +75,7 @@ void route_admit(struct route *route, struct call *call)
 static void flush(struct transport *transport)
 {
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (KINDS[i] != NULL && KINDS[i]->flush != NULL)
+        if (KINDS[i]->flush != NULL)
             KINDS[i]->flush(transport->engines[i]);
 }
 
@@ -80,12 +84,10 @@ void transport_start(struct transport *transport, struct call_list *calls)
     for (struct call *call; (call = STAILQ_FIRST(calls)) != NULL;) {
         STAILQ_REMOVE_HEAD(calls, link);
         route_admit(call->route, call);
-
-        const char *problem = trust_problem(call->route->trust);
-        if (problem == NULL) {
+        if (call->route->problem == NULL) {
             kind_of(call->route)->start(call);
         } else {
-            reply_withhold(&call->reply, SIGN_NOT_READY, problem);
+            reply_withhold(&call->reply, SIGN_NOT_READY, call->route->problem);
             mailbox_post_one(&transport->hub.finished, call);
         }
     }
@@ -133,7 +135,7 @@ struct transport *transport_new(struct event_base *loop, transport_callback *on_
     descriptors_init(&transport->hub.descriptors);
     mailbox_open(&transport->hub.finished, loop, on_mail, transport);
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (KINDS[i] != NULL)
+        if (KINDS[i]->engine_new != NULL)
             transport->engines[i] = KINDS[i]->engine_new(&transport->hub);
     return transport;
 }
@@ -147,7 +149,7 @@ void transport_free(struct transport *transport)
         collect(transport);
     }
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (KINDS[i] != NULL)
+        if (KINDS[i]->engine_free != NULL)
             KINDS[i]->engine_free(transport->engines[i]);
     mailbox_close(&transport->hub.finished);
     curl_global_cleanup();
@@ -164,6 +166,6 @@ void transport_set_deadline(struct transport *transport, usec deadline)
     if (deadline >= atomic_exchange(&transport->hub.deadline, deadline))
         return;
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (KINDS[i] != NULL && KINDS[i]->hasten != NULL)
+        if (KINDS[i]->hasten != NULL)
             KINDS[i]->hasten(transport->engines[i]);
 }

@@ -30,11 +30,12 @@ static void engine_free(void *crew)
     free(crew);
 }
 
-static void open_route(void *crew, struct route *route)
+static void open_route(struct hub *hub, void *crew, struct route *route)
 {
     const struct endpoint_config *endpoint = route->endpoint;
     struct http_route *http = route->state = xcalloc(1, sizeof *http);
 
+    (void)hub;
     pool_init(&http->pool, crew, endpoint);
     if (endpoint->auth.kind == AUTH_OAUTH2)
         http->oauth = oauth_new(route, &http->pool);

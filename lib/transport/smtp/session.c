@@ -1,0 +1,174 @@
+#include "transport/smtp/session.h"
+
+#include "base/alloc.h"
+#include "config/url.h"
+#include "transport/easy.h"
+#include "transport/reply.h"
+#include "transport/smtp/dialogue.h"
+#include "transport/smtp/letter.h"
+
+#include <arpa/inet.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+struct session {
+    const struct hub *hub;
+    CURL *easy;
+    char error[CURL_ERROR_SIZE];
+
+    /* Of the call in hand. */
+    struct letter letter;
+    size_t bytes_sent;
+    struct dialogue dialogue;
+    usec timeout_at;
+};
+
+static bool is_past_deadline(const struct session *session)
+{
+    return clock_now() >= session->hub->deadline;
+}
+
+/* A server drops a letter that does not end, so refusing here keeps the deadline exactly. */
+static size_t on_read(char *bytes, size_t size, size_t count, void *argument)
+{
+    struct session *session = argument;
+    const struct buffer *text = &session->letter.text;
+    size_t length = MIN(size * count, text->length - session->bytes_sent);
+
+    if (is_past_deadline(session))
+        return CURL_READFUNC_ABORT;
+    memcpy(bytes, text->data + session->bytes_sent, length);
+    session->bytes_sent += length;
+    if (length > 0 && session->bytes_sent == text->length)
+        dialogue_commit(&session->dialogue);
+    return length;
+}
+
+/* Runs at least once a second, even while libcurl waits for the answer to QUIT. */
+static int on_progress(void *argument, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+{
+    const struct session *session = argument;
+
+    (void)a, (void)b, (void)c, (void)d;
+    return is_past_deadline(session) || clock_now() >= session->timeout_at;
+}
+
+static int on_trace(CURL *easy, curl_infotype type, char *bytes, size_t length, void *dialogue)
+{
+    (void)easy;
+    if (type == CURLINFO_HEADER_OUT)
+        dialogue_said(dialogue, bytes, length);
+    else if (type == CURLINFO_HEADER_IN)
+        dialogue_heard(dialogue, bytes, length);
+    return 0;
+}
+
+/* libcurl never asks DNS about "localhost". */
+static bool is_this_host(struct span host)
+{
+    char *text = xstrndup(host.start, host.length);
+    struct in_addr address;
+    bool is_loopback = inet_pton(AF_INET, text, &address) == 1 &&
+                       ntohl(address.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+
+    free(text);
+    return is_loopback || span_is(host, "localhost") || span_is(host, "[::1]");
+}
+
+/* A password needs TLS to leave this host. A local server that wants none is spoken to in the
+ * clear, because its certificate is rarely one that verifies. */
+static void set_security(CURL *easy, const struct endpoint_config *endpoint)
+{
+    struct url url = url_split(endpoint->url);
+    bool is_local = is_this_host(url.host);
+    bool logs_in = endpoint->auth.kind == AUTH_BASIC || url.user.start != NULL;
+    long starttls = CURLUSESSL_TRY;
+
+    if (endpoint->tls.ca != NULL || endpoint->tls.cert != NULL || (logs_in && !is_local))
+        starttls = CURLUSESSL_ALL;
+    else if (is_local && !logs_in)
+        starttls = CURLUSESSL_NONE;
+    curl_easy_setopt(easy, CURLOPT_USE_SSL, starttls);
+    if (is_local) /* through a proxy, it would not be */
+        curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    if (endpoint->auth.kind == AUTH_BASIC) {
+        curl_easy_setopt(easy, CURLOPT_USERNAME, endpoint->auth.basic.user);
+        curl_easy_setopt(easy, CURLOPT_PASSWORD, endpoint->auth.basic.password);
+    }
+}
+
+struct session *session_new(const struct hub *hub, const struct route *route)
+{
+    struct session *session = xcalloc(1, sizeof *session);
+    CURL *easy = session->easy = easy_new(route, "smtp,smtps", session->error);
+
+    session->hub = hub;
+    set_security(easy, route->endpoint);
+    curl_easy_setopt(easy, CURLOPT_URL, route->endpoint->url);
+    curl_easy_setopt(easy, CURLOPT_MAXLIFETIME_CONN, (long)(CONNECTION_LIFETIME / SECOND));
+    curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
+    curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_read);
+    curl_easy_setopt(easy, CURLOPT_READDATA, session);
+    curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, session);
+    /* The trace is the only way to see which command an answer belongs to. It goes nowhere else. */
+    curl_easy_setopt(easy, CURLOPT_DEBUGFUNCTION, on_trace);
+    curl_easy_setopt(easy, CURLOPT_DEBUGDATA, &session->dialogue);
+    curl_easy_setopt(easy, CURLOPT_VERBOSE, 1L);
+    return session;
+}
+
+void session_free(struct session *session)
+{
+    curl_socket_t socket = CURL_SOCKET_BAD;
+
+    /* libcurl would wait two minutes for a silent server to answer QUIT. */
+    curl_easy_getinfo(session->easy, CURLINFO_ACTIVESOCKET, &socket);
+    if (socket != CURL_SOCKET_BAD)
+        shutdown(socket, SHUT_RD);
+    curl_easy_cleanup(session->easy);
+    dialogue_free(&session->dialogue);
+    free(session);
+}
+
+static void transmit(struct session *session, struct call *call)
+{
+    CURL *easy = session->easy;
+
+    session->bytes_sent = 0;
+    session->timeout_at = call->transit.started_at + call->route->endpoint->timeout;
+    dialogue_free(&session->dialogue);
+    easy_set_timeout(easy, session->timeout_at - clock_now());
+    curl_easy_setopt(easy, CURLOPT_MAIL_FROM, session->letter.sender);
+    curl_easy_setopt(easy, CURLOPT_MAIL_RCPT, session->letter.recipients);
+    curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, (curl_off_t)session->letter.text.length);
+
+    CURLcode result = curl_easy_perform(easy);
+    bool sent = session->dialogue.stage == STAGE_COMMITTED;
+
+    if (dialogue_judge(&session->dialogue, call->keep_response, &call->reply))
+        return;
+    if (is_past_deadline(session))
+        reply_cut_off(&call->reply, sent);
+    else if (result == CURLE_ABORTED_BY_CALLBACK)
+        reply_unanswered(&call->reply, sent, "the mail server timed out");
+    else
+        easy_explain_failure(result, session->error, sent, &call->reply);
+}
+
+void session_send(struct session *session, struct call *call)
+{
+    struct error err;
+
+    if (!letter_compose(&session->letter, call->route->endpoint, call->requests[0], clock_date(),
+                        &err))
+        reply_reject(&call->reply, err.text);
+    else if (is_past_deadline(session))
+        reply_cut_off(&call->reply, false);
+    else
+        transmit(session, call);
+    letter_free(&session->letter);
+}
