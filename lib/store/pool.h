@@ -10,11 +10,8 @@
  */
 #pragma once
 
-#include "base/clock.h"
-#include "base/error.h"
+#include "store/answer.h"
 #include "store/params.h"
-
-#include <libpq-fe.h>
 
 struct event_base;
 struct pool;
@@ -24,35 +21,22 @@ struct pool_options {
     const char *application_name;
     unsigned size; /* the most connections */
 
-    /* Optional; each gets `context`. */
+    /* Optional. */
     void (*on_notification)(void *context, const char *channel, const char *payload);
-    void (*on_disconnect)(void *context); /* session state, such as LISTEN, is gone */
     void *context;
-};
-
-enum { JOB_MAX_STATEMENTS = 3 };
-
-struct answer {
-    bool ok;
-    struct error error;
-    char sqlstate[6]; /* set if the server refused the job */
-    usec sent_at;     /* by clock_now(); 0 if it never left */
-    int backend_pid;  /* as told at login; a pooler makes one up */
-    /* One for each statement, in binary format, if `ok`. Valid during the callback only. */
-    const PGresult *results[JOB_MAX_STATEMENTS];
 };
 
 struct statement {
     const char *sql; /* static; NULL ends the list */
     struct params params;
     bool after_commit; /* commits what came before, and starts a second transaction */
+    bool with_login_pid; /* adds a last parameter, the bigint that outbox.listen explains */
 };
 
 struct job {
     struct statement statements[JOB_MAX_STATEMENTS];
-    usec timeout; /* from when it is sent */
-    /* Called once, and never from within pool_run(). */
-    void (*on_answer)(void *context, const struct answer *answer);
+    usec timeout;               /* of silence, once it is sent */
+    answer_callback *on_answer; /* called once, and never from within pool_run() */
     void *context;
 };
 
@@ -64,5 +48,5 @@ void pool_free(struct pool *pool);
 /* Copies `job`, and takes over its parameters. */
 void pool_run(struct pool *pool, const struct job *job);
 
-/* Later jobs use new connections, made with `conninfo`. */
+/* Drops every connection, failing the jobs on them. New ones are made with `conninfo`. */
 void pool_reconnect(struct pool *pool, const char *conninfo);

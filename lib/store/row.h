@@ -16,7 +16,7 @@ struct row {
 const char *row_bytes(struct row *row, size_t *length);
 const char *row_text(struct row *row);
 
-/* A bigint; `if_null` for SQL's NULL. */
+/* A bigint, or a timestamptz as PostgreSQL counts it; `if_null` for SQL's NULL. */
 int64_t row_int64(struct row *row, int64_t if_null);
 
 /* SQL's NULL is false. */

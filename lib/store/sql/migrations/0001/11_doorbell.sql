@@ -22,11 +22,17 @@ LANGUAGE sql AS $$
 $$;
 
 -- `login_pid` is what the client was told at login. It differs from the backend's behind a pooler,
--- where nothing may be left on the session. True if listening.
+-- where nothing may be left on the session.
+CREATE FUNCTION outbox.may_use_bell(login_pid bigint) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT login_pid = pg_backend_pid() AND current_setting('max_prepared_transactions') = '0'
+$$;
+
+-- True if listening.
 CREATE FUNCTION outbox.listen(login_pid bigint) RETURNS boolean
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF login_pid <> pg_backend_pid() THEN
+    IF NOT outbox.may_use_bell(login_pid) THEN
         RETURN false;
     END IF;
     LISTEN outbox_work;
@@ -40,7 +46,7 @@ LANGUAGE plpgsql AS $$
 DECLARE
     taken boolean;
 BEGIN
-    IF login_pid <> pg_backend_pid() OR current_setting('max_prepared_transactions') <> '0' THEN
+    IF NOT outbox.may_use_bell(login_pid) THEN
         RETURN false;
     END IF;
     PERFORM pg_advisory_unlock_all();

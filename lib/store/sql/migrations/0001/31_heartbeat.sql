@@ -14,7 +14,7 @@ CREATE FUNCTION outbox.report_leases(
     epochs bigint[], conditions text[], errors bytea[], calls_left bigint[], idle_for bigint[],
     finished boolean[]
 ) RETURNS void
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 DECLARE
     report record;
 BEGIN
@@ -135,7 +135,7 @@ CREATE FUNCTION outbox.heartbeat(
     me uuid, host text, pid bigint, version text, lease bigint, endpoints text[], may_evict boolean,
     OUT date bigint, OUT is_copied boolean, OUT was_outrun boolean
 )
-LANGUAGE plpgsql SET jit = off AS $$
+LANGUAGE plpgsql SET jit = off SET lock_timeout = '1s' AS $$
 BEGIN
     INSERT INTO outbox.relay AS r (id, host, pid, version, heartbeat_at, expires_at, endpoints)
     VALUES (me, host, pid, version, clock_timestamp(), clock_timestamp() + outbox.span(lease), endpoints)

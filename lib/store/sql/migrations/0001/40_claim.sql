@@ -69,7 +69,8 @@ CREATE FUNCTION outbox.claim(
 )
 LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET enable_hashjoin = off
-SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan
+SET lock_timeout = '2s' AS $$
 DECLARE
     c outbox.claimant := (endpoint, epoch, claim, held_claims, NULL, NULL);
     is_send constant boolean := wanted_phase = 'pending';

@@ -25,7 +25,7 @@ CREATE INDEX history_age ON outbox.history (keep_until);
 -- Removes a little of what has outlived its time, waiting for no one. True if there is more.
 CREATE FUNCTION outbox.prune() RETURNS boolean
 LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off
-SET enable_mergejoin = off SET jit = off AS $$
+SET enable_mergejoin = off SET jit = off SET lock_timeout = '2s' AS $$
 DECLARE
     step constant integer := 2000;
     pruned integer;

@@ -37,24 +37,27 @@ LANGUAGE sql IMMUTABLE STRICT AS $$
     FROM unnest(parse_ident(name)) WITH ORDINALITY AS parts (part, place)
 $$;
 
--- Locks the claimed messages that this transaction may run, and sorts them by what to call.
+-- Locks what this transaction may run. `mine` are the ids that no other transaction holds, with their
+-- claims; of those that still exist, `failed` need on_failure, and `sound` are the rest.
 CREATE FUNCTION outbox.lock_runnable(
-    epoch bigint, ids bigint[], claims bigint[],
-    OUT locked_out bigint[], OUT sound bigint[], OUT sound_claims bigint[], OUT failed bigint[]
+    epoch bigint, ids bigint[], claims bigint[], OUT locked_out bigint[], OUT mine bigint[],
+    OUT my_claims bigint[], OUT sound bigint[], OUT failed bigint[]
 )
 LANGUAGE plpgsql
-SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off
-SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
     IF NOT outbox.is_leased(epoch) THEN
         RETURN;
     END IF;
     locked_out := outbox.lock_claimed(epoch, ids, claims);
-    SELECT array_agg(m.id) FILTER (WHERE m.cause IS NULL), array_agg(m.claim) FILTER (WHERE m.cause IS NULL),
-           array_agg(m.id) FILTER (WHERE m.cause IS NOT NULL)
-    INTO sound, sound_claims, failed
+    SELECT array_agg(held.id), array_agg(held.claim), array_agg(held.id) FILTER (WHERE NOT m.has_died),
+           array_agg(held.id) FILTER (WHERE m.has_died)
+    INTO mine, my_claims, sound, failed
     FROM unnest(ids, claims) AS held (id, claim)
-    JOIN outbox.message m ON m.id = held.id AND m.epoch = lock_runnable.epoch AND m.claim = held.claim
+    LEFT JOIN LATERAL (SELECT m.phase = 'finishing' AND m.cause IS NOT NULL AS has_died FROM outbox.message m
+                       WHERE m.id = held.id AND m.epoch = lock_runnable.epoch AND m.claim = held.claim
+                       OFFSET 0) m ON true
     WHERE held.id <> ALL (locked_out);
 END $$;
 
@@ -104,14 +107,15 @@ LANGUAGE plpgsql AS $$
 DECLARE
     batch constant record := outbox.lock_runnable(epoch, ids, claims);
 BEGIN
-    IF batch.sound IS NOT NULL THEN
-        PERFORM outbox.call_follow_up('on_success', on_success, batch.sound);
-        PERFORM outbox.settle_delivered(endpoint, epoch, false, batch.sound, batch.sound_claims,
-                                        keep_history, '{}', '{}');
-    END IF;
     IF batch.failed IS NOT NULL THEN
         PERFORM outbox.bury(batch.failed, outbox.call_follow_up('on_failure', on_failure, batch.failed));
     END IF;
+    IF batch.sound IS NOT NULL THEN
+        PERFORM outbox.call_follow_up('on_success', on_success, batch.sound);
+        PERFORM outbox.settle_delivered(endpoint, epoch, false, batch.mine, batch.my_claims,
+                                        keep_history, '{}', '{}');
+    END IF;
+    SET CONSTRAINTS ALL IMMEDIATE; -- at COMMIT, deferred triggers would run with no timeout
     RETURN QUERY SELECT unnest(batch.locked_out);
 END $$;
 
@@ -122,7 +126,7 @@ CREATE FUNCTION outbox.run_function(
 LANGUAGE plpgsql AS $$
 DECLARE
     batch constant record := outbox.lock_runnable(epoch, ids, claims);
-    size constant integer := cardinality(batch.sound);
+    size constant integer := coalesce(cardinality(batch.mine), 0);
 BEGIN
     IF batch.sound IS NOT NULL THEN
         PERFORM outbox.call_for_each(name,
@@ -130,22 +134,27 @@ BEGIN
                  THEN 'm.payload' ELSE 'm.payload, m.scheduled_at' END,
             batch.sound);
     END IF;
-    IF batch.sound IS NOT NULL AND has_follow_up THEN
-        PERFORM outbox.settle_kept(endpoint, epoch, true, batch.sound, batch.sound_claims,
+    IF has_follow_up THEN
+        PERFORM outbox.settle_kept(endpoint, epoch, true, batch.mine, batch.my_claims,
                                    array_fill('finishing'::text, ARRAY[size]), '{}',
                                    array_fill('accepted'::text, ARRAY[size]), '{}', '{}', '{}', '{}', '{}', NULL, 0);
+    ELSE
+        PERFORM outbox.settle_delivered(endpoint, epoch, true, batch.mine, batch.my_claims,
+                                        keep_history, '{}', '{}');
     END IF;
-    -- This also ends the flights of messages that were deleted meanwhile.
-    RETURN QUERY SELECT outbox.settle_delivered(endpoint, epoch, true, ids, claims, keep_history, '{}', '{}')
-                 UNION SELECT unnest(batch.locked_out);
+    SET CONSTRAINTS ALL IMMEDIATE;
+    RETURN QUERY SELECT unnest(batch.locked_out);
 END $$;
 
 -- Bounds the rest of this transaction. The relay must be the one to yield in a deadlock, so it stops
 -- waiting for a lock well before the application's deadlock check would run.
 CREATE FUNCTION outbox.limit_transaction(timeout bigint) RETURNS void
-LANGUAGE sql AS $$
-    SELECT set_config('statement_timeout', least(timeout / 1000 + 1, 2000000000)::text, true),
-           set_config('lock_timeout',
-                      greatest(1, floor(extract(epoch FROM current_setting('deadlock_timeout')::interval) * 250))::text, true)
-$$;
+LANGUAGE plpgsql AS $$
+DECLARE
+    milliseconds constant bigint := least(timeout / 1000 + 1, 2000000000);
+    deadlock constant bigint := extract(epoch FROM current_setting('deadlock_timeout')::interval) * 1000;
+BEGIN
+    PERFORM set_config('statement_timeout', milliseconds::text, true),
+            set_config('lock_timeout', (least(deadlock, milliseconds) / 4 + 1)::text, true);
+END $$;
 

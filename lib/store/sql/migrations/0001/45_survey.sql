@@ -7,7 +7,7 @@ CREATE FUNCTION outbox.survey(my_epochs bigint[], oldest_claim bigint)
 RETURNS TABLE (endpoint text, kind text, due_at timestamptz, due_in bigint)
 LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
-SET plan_cache_mode = force_generic_plan AS $$
+SET plan_cache_mode = force_generic_plan SET lock_timeout = '2s' AS $$
 #variable_conflict use_column
 BEGIN
     RETURN QUERY

@@ -1,0 +1,67 @@
+#include "store/store.h"
+
+#include "base/alloc.h"
+#include "store/pool.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const unsigned pool_sizes[] = {
+    [WORK_HEARTBEAT] = 1, [WORK_BELL] = 1,       [WORK_CLAIM] = 3,
+    [WORK_SETTLE] = 2,    [WORK_FUNCTIONS] = 24, [WORK_CHORES] = 2,
+};
+
+struct store {
+    struct pool *pools[COUNT_OF(pool_sizes)];
+    struct store_listener listener;
+};
+
+static void on_notification(void *context, const char *channel, const char *payload)
+{
+    const struct store_listener *listener = context;
+
+    if (strcmp(channel, "outbox_work") == 0)
+        listener->on_ring(listener->context, payload);
+    else
+        listener->on_alert(listener->context);
+}
+
+struct store *store_new(struct event_base *loop, const char *conninfo, const char *relay_id,
+                        const struct store_listener *listener)
+{
+    struct store *store = xcalloc(1, sizeof *store);
+    /* By this name, other relays find the transactions of one that has gone silent. */
+    char *name = xasprintf("outboxd %s", relay_id);
+
+    store->listener = *listener;
+    for (size_t work = 0; work < COUNT_OF(pool_sizes); work++) {
+        struct pool_options options = {
+            .conninfo = conninfo, .application_name = name, .size = pool_sizes[work]};
+
+        if (work == WORK_HEARTBEAT) {
+            options.on_notification = on_notification;
+            options.context = &store->listener;
+        }
+        store->pools[work] = pool_new(loop, &options);
+    }
+    free(name);
+    return store;
+}
+
+void store_free(struct store *store)
+{
+    for (size_t work = 0; work < COUNT_OF(pool_sizes); work++)
+        pool_free(store->pools[work]);
+    free(store);
+}
+
+void store_reconnect(struct store *store, const char *conninfo)
+{
+    for (size_t work = 0; work < COUNT_OF(pool_sizes); work++)
+        pool_reconnect(store->pools[work], conninfo);
+}
+
+void store_run(struct store *store, enum store_work work, const struct job *job)
+{
+    pool_run(store->pools[work], job);
+}

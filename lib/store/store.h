@@ -1,0 +1,33 @@
+/*
+ * store.h - a relay's connections to PostgreSQL.
+ *
+ * Each kind of work has a pool of its own, so that none can hold up another. fleet.h, claim.h,
+ * settle.h and survey.h send the jobs. Each has a function that sends one, and functions that read a
+ * successful answer; strings read from an answer last only as long as it does.
+ */
+#pragma once
+
+#include "store/answer.h"
+
+struct event_base;
+struct job;
+struct store;
+
+enum store_work { WORK_HEARTBEAT, WORK_BELL, WORK_CLAIM, WORK_SETTLE, WORK_FUNCTIONS, WORK_CHORES };
+
+struct store_listener {
+    void (*on_ring)(void *context, const char *endpoint); /* the doorbell */
+    void (*on_alert)(void *context);                      /* leases or pauses have changed */
+    void *context;
+};
+
+struct store *store_new(struct event_base *loop, const char *conninfo, const char *relay_id,
+                        const struct store_listener *listener);
+
+/* Unanswered jobs fail first. Their callbacks must not use the store. */
+void store_free(struct store *store);
+
+/* Drops every connection, failing the jobs on them. */
+void store_reconnect(struct store *store, const char *conninfo);
+
+void store_run(struct store *store, enum store_work work, const struct job *job);
