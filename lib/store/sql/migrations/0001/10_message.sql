@@ -33,6 +33,7 @@ CREATE TABLE outbox.message (
     body bytea,
     context jsonb,
     expires_at timestamptz,
+    timer_id bigint, -- the timer that it is an occurrence of
 
     -- Set while a relay has the message. It is being sent for as long as that lease exists.
     epoch bigint,

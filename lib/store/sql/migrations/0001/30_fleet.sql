@@ -68,7 +68,7 @@ BEGIN
     IF NOT EXISTS (SELECT FROM outbox.home WHERE identity <> outbox.identity()) THEN
         RETURN false;
     END IF;
-    RETURN EXISTS (SELECT FROM outbox.message) OR EXISTS (SELECT FROM outbox.timer);
+    RETURN EXISTS (SELECT FROM outbox.message) OR EXISTS (SELECT FROM outbox.timer_clock WHERE next_run_at IS NOT NULL);
 END $$;
 
 CREATE FUNCTION outbox.make_home() RETURNS void

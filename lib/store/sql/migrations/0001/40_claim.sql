@@ -30,14 +30,17 @@ LANGUAGE plpgsql AS $$
 DECLARE
     last_run_at timestamptz;
     last_id bigint;
+    withdrawn tid[]; -- occurrences of cancelled timers
 BEGIN
-    SELECT coalesce(array_agg(ctid), '{}'), coalesce(max(total), 0), max(run_at),
-           (array_agg(id))[count(*)]
-    INTO picked, bytes, last_run_at, last_id
+    SELECT coalesce(array_agg(ctid) FILTER (WHERE NOT is_withdrawn), '{}'), coalesce(max(total), 0), max(run_at),
+           (array_agg(id))[count(*)], array_agg(ctid) FILTER (WHERE is_withdrawn)
+    INTO picked, bytes, last_run_at, last_id, withdrawn
     FROM (
         SELECT due.*, sum(size) OVER (ROWS UNBOUNDED PRECEDING) AS total
         FROM (
-            SELECT m.ctid, m.run_at, m.id, m.size FROM outbox.message m
+            SELECT m.ctid, m.run_at, m.id, m.size,
+                   m.timer_id IS NOT NULL AND m.attempts = 0 AND outbox.is_withdrawn(m.timer_id) AS is_withdrawn
+            FROM outbox.message m
             WHERE m.endpoint = c.endpoint AND m.phase = wanted_phase
               AND (m.phase = 'finishing' OR (m.phase = 'pending' AND m.ordering_key IS NULL))
               AND (m.run_at, m.id) > (from_run_at, from_id) AND m.run_at <= c.now
@@ -49,6 +52,9 @@ BEGIN
     ) counted
     WHERE total - size < max_bytes;
 
+    IF withdrawn IS NOT NULL THEN
+        DELETE FROM outbox.message WHERE ctid = ANY (withdrawn);
+    END IF;
     IF last_id IS NOT NULL THEN
         from_run_at := last_run_at;
         from_id := last_id;

@@ -28,6 +28,7 @@ LANGUAGE plpgsql SET enable_seqscan = off SET enable_bitmapscan = off SET enable
 SET enable_mergejoin = off SET jit = off SET lock_timeout = '2s' AS $$
 DECLARE
     step constant integer := 2000;
+    has_more_timers constant boolean := outbox.prune_timers(step / 4);
     pruned integer;
     expired bigint[];
 BEGIN
@@ -45,6 +46,6 @@ BEGIN
     DELETE FROM outbox.receipt r
     WHERE r.message_id = ANY (expired)
       AND NOT EXISTS (SELECT FROM outbox.remembered_key k WHERE k.message_id = r.message_id);
-    RETURN pruned = step OR (FOUND AND cardinality(expired) = step);
+    RETURN has_more_timers OR pruned = step OR (FOUND AND cardinality(expired) = step);
 END $$;
 

@@ -31,7 +31,8 @@ BEGIN
         SELECT '' COLLATE "C", NULL::timestamptz
         UNION ALL
         SELECT next.* FROM timed, LATERAL (
-            SELECT t.endpoint, t.next_run_at FROM outbox.timer t WHERE t.endpoint > timed.endpoint
+            SELECT t.endpoint, t.next_run_at FROM outbox.timer_clock t
+            WHERE t.endpoint > timed.endpoint AND t.next_run_at IS NOT NULL
             ORDER BY t.endpoint, t.next_run_at LIMIT 1) next
     ), abandoned (endpoint, at) AS (
         SELECT '' COLLATE "C", NULL::timestamptz
