@@ -1,23 +1,68 @@
 #include "transport/http/exchange.h"
 
+#include "base/alloc.h"
 #include "transport/easy.h"
 #include "transport/http/token.h"
 #include "transport/reply.h"
 
 #include <string.h>
 
+enum { LARGE_BODY = 16 << 10 };
+
+#define UPLOAD_PATIENCE (100 * MILLISECOND)
+
+static bool is_uploaded(const struct exchange *exchange)
+{
+    curl_off_t uploaded = 0;
+
+    curl_easy_getinfo(exchange->easy, CURLINFO_SIZE_UPLOAD_T, &uploaded);
+    return (size_t)uploaded >= exchange->outgoing.body_length;
+}
+
+bool exchange_is_multiplexed(const struct exchange *exchange)
+{
+    long version = 0;
+
+    curl_easy_getinfo(exchange->easy, CURLINFO_HTTP_VERSION, &version);
+    return version >= CURL_HTTP_VERSION_2_0;
+}
+
+static int on_progress(void *argument, curl_off_t download_size, curl_off_t downloaded,
+                       curl_off_t upload_size, curl_off_t uploaded)
+{
+    struct exchange *exchange = argument;
+
+    (void)download_size, (void)downloaded, (void)upload_size;
+    if (uploaded != exchange->uploaded) {
+        exchange->uploaded = uploaded;
+        exchange->uploaded_at = clock_now();
+    }
+    return !is_uploaded(exchange) && clock_now() - exchange->uploaded_at > UPLOAD_PATIENCE;
+}
+
+static void note_status(struct exchange *exchange)
+{
+    long status = 0;
+
+    curl_easy_getinfo(exchange->easy, CURLINFO_RESPONSE_CODE, &status);
+    if (status < 200 || status > 999)
+        return;
+    exchange->response.status = (int)status;
+    if (exchange_is_multiplexed(exchange) && !is_uploaded(exchange)) {
+        exchange->uploaded = -1;
+        curl_easy_setopt(exchange->easy, CURLOPT_NOPROGRESS, 0L);
+    }
+}
+
 static size_t on_header(char *line, size_t size, size_t length, void *argument)
 {
     struct exchange *exchange = argument;
-    long status = 0;
 
     (void)size;
     if (!response_add_header(&exchange->response, line, length))
         return CURL_WRITEFUNC_ERROR;
-    if (exchange->response.status == 0) {
-        curl_easy_getinfo(exchange->easy, CURLINFO_RESPONSE_CODE, &status);
-        exchange->response.status = status >= 200 && status <= 999 ? (int)status : 0;
-    }
+    if (exchange->response.status == 0)
+        note_status(exchange);
     return length;
 }
 
@@ -26,11 +71,13 @@ static size_t on_body(char *bytes, size_t size, size_t length, void *argument)
     struct exchange *exchange = argument;
 
     (void)size;
-    return response_add_body(&exchange->response, bytes, length) ? length : CURL_WRITEFUNC_ERROR;
+    /* A receiver that answers as it reads must still get all of the request. */
+    if (response_add_body(&exchange->response, bytes, length) || !is_uploaded(exchange))
+        return length;
+    return CURL_WRITEFUNC_ERROR;
 }
 
-void exchange_init(struct exchange *exchange, const struct route *route,
-                   const struct target *target)
+void exchange_init(struct exchange *exchange, const struct route *route, struct target *target)
 {
     *exchange = (struct exchange){.target = target};
 
@@ -40,6 +87,8 @@ void exchange_init(struct exchange *exchange, const struct route *route,
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, exchange);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
     curl_easy_setopt(easy, CURLOPT_WRITEDATA, exchange);
+    curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, exchange);
     /* A proxy's "200 Connection established" is not the receiver's answer. */
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
@@ -52,13 +101,26 @@ void exchange_init(struct exchange *exchange, const struct route *route,
 void exchange_free(struct exchange *exchange)
 {
     curl_easy_cleanup(exchange->easy);
+    curl_url_cleanup(exchange->plain_url);
     outgoing_free(&exchange->outgoing);
     response_free(&exchange->response);
 }
 
+/* Parsing the URL afresh would be a tenth of libcurl's work on a small request. */
+static void set_url(struct exchange *exchange, bool is_plain)
+{
+    const char *url = exchange->outgoing.url.data;
+
+    if (is_plain && exchange->plain_url == NULL) {
+        exchange->plain_url = must(curl_url());
+        curl_url_set(exchange->plain_url, CURLUPART_URL, url, CURLU_PATH_AS_IS);
+    }
+    curl_easy_setopt(exchange->easy, CURLOPT_CURLU, is_plain ? exchange->plain_url : NULL);
+    curl_easy_setopt(exchange->easy, CURLOPT_URL, url); /* a resend reads this one */
+}
+
 static void set_request(CURL *easy, struct outgoing *outgoing)
 {
-    curl_easy_setopt(easy, CURLOPT_URL, outgoing->url.data);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, outgoing->method);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, fields_list(&outgoing->fields));
     curl_easy_setopt(easy, CURLOPT_HTTPGET, 1L); /* undoes the previous call's choice */
@@ -72,7 +134,7 @@ static void set_request(CURL *easy, struct outgoing *outgoing)
 
 bool exchange_begin(struct exchange *exchange, struct call *call, usec now)
 {
-    const struct target *target = exchange->target;
+    struct target *target = exchange->target;
     const struct token *token = call->transit.credential;
     struct error err;
 
@@ -87,7 +149,13 @@ bool exchange_begin(struct exchange *exchange, struct call *call, usec now)
     exchange->sends = 0;
     exchange->error[0] = '\0';
     response_begin(&exchange->response, target, exchange->outgoing.method, call->keep_response);
+    set_url(exchange, *call->requests[0]->path == '\0');
     set_request(exchange->easy, &exchange->outgoing);
+    curl_easy_setopt(exchange->easy, CURLOPT_NOPROGRESS, 1L);
+    bool avoid_http2 =
+        exchange->outgoing.body_length > LARGE_BODY && now < target->avoid_http2_until;
+    curl_easy_setopt(exchange->easy, CURLOPT_HTTP_VERSION,
+                     (long)(avoid_http2 ? CURL_HTTP_VERSION_1_1 : CURL_HTTP_VERSION_2TLS));
     easy_set_timeout(exchange->easy, call->transit.started_at + target->endpoint->timeout - now);
     return true;
 }
@@ -104,8 +172,16 @@ void exchange_end(struct exchange *exchange, CURLcode result, bool cut_off)
 {
     struct reply *reply = &exchange->call->reply;
     bool sent = exchange->sends > 0;
+    bool sent_part = sent && result != CURLE_OK && !is_uploaded(exchange);
 
-    if (exchange->response.status != 0) {
+    if (sent_part && (result == CURLE_HTTP2 || result == CURLE_HTTP2_STREAM ||
+                      exchange_is_multiplexed(exchange)))
+        exchange->target->avoid_http2_until = clock_now() + CONNECTION_LIFETIME;
+
+    if (sent_part && response_is_success(&exchange->response)) {
+        reply_unanswered(reply, true, "the receiver reported success before it had the whole body");
+        reply->sign = SIGN_ALIVE;
+    } else if (exchange->response.status != 0) {
         response_judge(&exchange->response, result == CURLE_OK, clock_date(), reply);
         if (exchange->sends > 1) /* the answer speaks for the last send alone */
             reply->effect = EFFECT_UNKNOWN;

@@ -4,6 +4,8 @@
 #include "transport/http/exchange.h"
 #include "transport/reply.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -25,13 +27,14 @@ struct slot {
 struct lane {
     LIST_ENTRY(lane) link;
     struct lane_host *host;
-    const struct target *target;
+    struct target *target;
     CURLM *multi; /* NULL until the first call */
-    struct event *timer, *next_turn;
+    struct event *timer, *starter;
     struct call_list waiting;
     LIST_HEAD(, slot) running, spare;
     struct slot *scout;
-    bool multiplexed; /* the latest response came over HTTP/2 */
+    bool multiplexed;  /* the latest response came over HTTP/2 */
+    int newest_socket; /* connected, or -1 */
     size_t descriptors;
     unsigned long turn;
     usec spent; /* in that turn */
@@ -89,7 +92,8 @@ static int on_connected(void *argument, char *ip, char *local_ip, int port, int 
 
     (void)local_ip, (void)port, (void)local_port;
     if (slot->descriptors > 0) {
-        watch_keep(&lane->host->watches, slot->dialled[strchr(ip, ':') != NULL]);
+        lane->newest_socket = slot->dialled[strchr(ip, ':') != NULL];
+        watch_keep(&lane->host->watches, lane->newest_socket);
         slot->descriptors -= DESCRIPTORS_SOCKET;
         lane->descriptors += DESCRIPTORS_SOCKET;
         hold_descriptors(slot, 0);
@@ -105,6 +109,8 @@ static int on_close(void *argument, curl_socket_t socket)
 {
     struct lane *lane = argument;
 
+    if (socket == lane->newest_socket)
+        lane->newest_socket = -1;
     if (watch_forget(&lane->host->watches, socket))
         descriptors_hold(&lane->host->hub->descriptors, &lane->descriptors,
                          lane->descriptors - DESCRIPTORS_SOCKET);
@@ -167,11 +173,9 @@ static void finish(struct slot *slot, CURLcode result, bool cut_off)
     struct lane *lane = slot->lane;
     struct exchange *exchange = &slot->exchange;
     struct call *call = exchange->call;
-    long version = 0;
 
-    curl_easy_getinfo(exchange->easy, CURLINFO_HTTP_VERSION, &version);
-    if (version != 0)
-        lane->multiplexed = version >= CURL_HTTP_VERSION_2_0;
+    if (exchange->response.status != 0)
+        lane->multiplexed = exchange_is_multiplexed(exchange);
     curl_multi_remove_handle(lane->multi, exchange->easy);
     exchange_end(exchange, result, cut_off);
     if (slot->starved && exchange->sends == 0)
@@ -257,15 +261,26 @@ static bool has_budget(struct lane *lane)
     return lane->spent < TURN_BUDGET;
 }
 
+static void cork(int socket, int on)
+{
+    setsockopt(socket, IPPROTO_TCP, TCP_CORK, &on, sizeof on);
+}
+
 static void start_waiting(struct lane *lane)
 {
-    while (lane->scout == NULL && !STAILQ_EMPTY(&lane->waiting)) {
-        if (!has_budget(lane)) {
-            evtimer_add(lane->next_turn, &(struct timeval){0});
-            return;
-        }
+    if (STAILQ_EMPTY(&lane->waiting) || lane->scout != NULL)
+        return;
+    /* libcurl writes each HTTP/2 frame by itself. Corked, a request leaves in one piece, and a
+     * burst in a few packets. */
+    int corked = lane->multiplexed ? lane->newest_socket : -1;
+    if (corked >= 0)
+        cork(corked, 1);
+    while (lane->scout == NULL && !STAILQ_EMPTY(&lane->waiting) && has_budget(lane))
         start(lane, take_waiting(lane));
-    }
+    if (corked >= 0 && watch_is_kept(&lane->host->watches, corked))
+        cork(corked, 0);
+    if (lane->scout == NULL && !STAILQ_EMPTY(&lane->waiting))
+        evtimer_add(lane->starter, &(struct timeval){0});
 }
 
 static void on_ready(void *argument, int socket, int events)
@@ -282,6 +297,12 @@ static void on_timer(evutil_socket_t unused, short events, void *lane)
 {
     (void)unused, (void)events;
     drive(lane, CURL_SOCKET_TIMEOUT, 0, clock_now());
+    start_waiting(lane);
+}
+
+static void on_start(evutil_socket_t unused, short events, void *lane)
+{
+    (void)unused, (void)events;
     start_waiting(lane);
 }
 
@@ -311,7 +332,7 @@ static bool open_multi(struct lane *lane)
     if (!descriptors_hold(&host->hub->descriptors, &lane->descriptors, DESCRIPTORS_MULTI))
         return false;
     lane->timer = must(evtimer_new(host->watches.loop, on_timer, lane));
-    lane->next_turn = must(evtimer_new(host->watches.loop, on_timer, lane));
+    lane->starter = must(evtimer_new(host->watches.loop, on_start, lane));
     lane->multi = must(curl_multi_init());
     /* The default follows the number of calls, so each lull would close connections. */
     curl_multi_setopt(lane->multi, CURLMOPT_MAXCONNECTS, (long)LANE_WIDTH);
@@ -331,16 +352,19 @@ void lane_accept(struct lane *lane, struct call *call)
         hand_back(lane, call);
         return;
     }
+    /* Later in this turn, together with any calls that follow. */
+    if (STAILQ_EMPTY(&lane->waiting))
+        event_active(lane->starter, EV_TIMEOUT, 0);
     STAILQ_INSERT_TAIL(&lane->waiting, call, link);
-    start_waiting(lane);
 }
 
-struct lane *lane_new(struct lane_host *host, const struct target *target)
+struct lane *lane_new(struct lane_host *host, struct target *target)
 {
     struct lane *lane = xcalloc(1, sizeof *lane);
 
     lane->host = host;
     lane->target = target;
+    lane->newest_socket = -1;
     STAILQ_INIT(&lane->waiting);
     return lane;
 }
@@ -354,7 +378,7 @@ void lane_free(struct lane *lane)
     if (lane->multi != NULL) {
         curl_multi_cleanup(lane->multi);
         event_free(lane->timer);
-        event_free(lane->next_turn);
+        event_free(lane->starter);
         descriptors_hold(&lane->host->hub->descriptors, &lane->descriptors, 0);
         LIST_REMOVE(lane, link);
     }

@@ -15,7 +15,7 @@
 #include "transport/http/watch.h"
 #include "transport/kind.h"
 
-enum { LANE_WIDTH = 64 };
+enum { LANE_WIDTH = 32 };
 
 /* What the lanes of one thread share. */
 struct lane_host {
@@ -32,7 +32,7 @@ void lane_host_init(struct lane_host *host, struct hub *hub, struct event_base *
 /* Ends every call, because the deadline has passed. */
 void lane_host_cut_off(struct lane_host *host);
 
-struct lane *lane_new(struct lane_host *host, const struct target *target);
+struct lane *lane_new(struct lane_host *host, struct target *target);
 
 /* The lane has no calls. Its target may be gone already. */
 void lane_free(struct lane *lane);

@@ -3,7 +3,6 @@
 #include "transport/http/batch.h"
 #include "transport/http/form.h"
 #include "transport/http/sigv4.h"
-#include "transport/http/webhook.h"
 
 #include <string.h>
 
@@ -67,7 +66,8 @@ static bool compose_headers(struct outgoing *outgoing, const struct target *targ
     if (is_aws)
         sigv4_prepare(outgoing, &endpoint->auth, date);
     if (endpoint->signing_key_count > 0)
-        webhook_sign(fields, endpoint, key, date, outgoing->body, outgoing->body_length);
+        webhook_sign(&outgoing->signer, endpoint, key, date, outgoing->body, outgoing->body_length,
+                     fields);
     if (endpoint->idempotency_header != NULL)
         fields_set(fields, endpoint->idempotency_header, key);
     for (size_t i = 0; i < endpoint->header_count; i++)
@@ -122,5 +122,6 @@ void outgoing_free(struct outgoing *outgoing)
     buffer_free(&outgoing->url);
     buffer_free(&outgoing->path);
     buffer_free(&outgoing->query);
+    webhook_signer_free(&outgoing->signer);
     fields_free(&outgoing->fields);
 }

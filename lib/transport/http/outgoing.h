@@ -4,8 +4,9 @@
 #include "transport/call.h"
 #include "transport/http/fields.h"
 #include "transport/http/target.h"
+#include "transport/http/webhook.h"
 
-/* Starts zeroed, and may be composed again and again. */
+/* Starts zeroed, and may be composed again and again for one target. */
 struct outgoing {
     const char *method;
     struct buffer url, path, query;
@@ -14,6 +15,7 @@ struct outgoing {
     size_t body_length;
     bool has_body;
     struct buffer encoded;
+    struct webhook_signer signer;
 };
 
 /* `authorization` is that header's value, or NULL. Fails if the message can never be sent. */

@@ -30,7 +30,7 @@ void response_free(struct response *response)
     buffer_free(&response->body);
 }
 
-static bool is_success(const struct response *response)
+bool response_is_success(const struct response *response)
 {
     return status_list_has(&response->target->endpoint->success_status, response->method,
                            response->status);
@@ -59,7 +59,7 @@ bool response_add_header(struct response *response, const char *line, size_t len
 
 bool response_add_body(struct response *response, const char *bytes, size_t length)
 {
-    if (response->keep || !is_success(response))
+    if (response->keep || !response_is_success(response))
         buffer_append(&response->body, bytes,
                       MIN(length, body_limit(response) + OVERREAD - response->body.length));
     response->body_bytes += length;
@@ -195,7 +195,7 @@ void response_judge(struct response *response, bool complete, usec date, struct 
 
     reply->status = status;
     reply->effect = effect_of(status);
-    if (is_success(response)) {
+    if (response_is_success(response)) {
         reply->verdict = VERDICT_ACCEPTED;
         reply->sign = SIGN_ALIVE;
     } else {

@@ -27,6 +27,8 @@ void response_begin(struct response *response, const struct target *target, cons
 bool response_add_header(struct response *response, const char *line, size_t length);
 bool response_add_body(struct response *response, const char *bytes, size_t length);
 
+bool response_is_success(const struct response *response);
+
 /* Needs a status. `complete`: the transfer ended without an error. `date` is the present. */
 void response_judge(struct response *response, bool complete, usec date, struct reply *reply);
 

@@ -126,8 +126,7 @@ void sender_free(struct sender *sender)
     free(sender);
 }
 
-void sender_open_lane(struct sender *sender, const struct target *target,
-                      struct lane_handle *handle)
+void sender_open_lane(struct sender *sender, struct target *target, struct lane_handle *handle)
 {
     *handle = (struct lane_handle){.sender = sender, .lane = lane_new(&sender->host, target)};
 }

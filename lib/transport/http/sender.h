@@ -21,8 +21,7 @@ struct sender *sender_new(struct hub *hub);
 /* Every lane must have been closed. */
 void sender_free(struct sender *sender);
 
-void sender_open_lane(struct sender *sender, const struct target *target,
-                      struct lane_handle *handle);
+void sender_open_lane(struct sender *sender, struct target *target, struct lane_handle *handle);
 
 /* The lane has no calls. Takes over `handle`, and passes it to free(). */
 void sender_close_lane(struct lane_handle *handle);

@@ -4,13 +4,14 @@
 #include "config/config.h"
 #include "transport/http/base_url.h"
 
-/* Never changes, so any thread may read it. */
+/* Any thread may read it. */
 struct target {
     const struct endpoint_config *endpoint;
     struct base_url url;
-    char *authorization; /* for bearer and basic, or NULL */
-    char *problem;       /* why nothing can be sent, or NULL */
-    bool confidential;   /* replies stay in the transport, and are not redacted */
+    char *authorization;            /* for bearer and basic, or NULL */
+    char *problem;                  /* why nothing can be sent, or NULL */
+    bool confidential;              /* replies stay in the transport, and are not redacted */
+    _Atomic usec avoid_http2_until; /* for large bodies; the one member that changes */
 };
 
 void target_init(struct target *target, const struct endpoint_config *endpoint);

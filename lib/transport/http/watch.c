@@ -72,6 +72,11 @@ void watch_keep(struct watches *watches, int socket)
     find(watches, socket)->kept = true;
 }
 
+bool watch_is_kept(struct watches *watches, int socket)
+{
+    return find(watches, socket)->kept;
+}
+
 bool watch_forget(struct watches *watches, int socket)
 {
     struct watch *watch = find(watches, socket);

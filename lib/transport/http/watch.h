@@ -25,6 +25,8 @@ void watch_set(struct watches *watches, int socket, int what, void *context);
 /* The caller promises to call watch_forget() before this socket is closed. */
 void watch_keep(struct watches *watches, int socket);
 
+bool watch_is_kept(struct watches *watches, int socket);
+
 /* Returns whether the socket was kept. */
 bool watch_forget(struct watches *watches, int socket);
 

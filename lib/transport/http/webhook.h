@@ -4,7 +4,18 @@
 #include "config/config.h"
 #include "transport/http/fields.h"
 
-/* Sets webhook-id, webhook-timestamp and webhook-signature, with a signature for each of the
- * endpoint's keys. */
-void webhook_sign(struct fields *fields, const struct endpoint_config *endpoint,
-                  const char *idempotency_key, usec date, const char *body, size_t body_length);
+#include <openssl/types.h>
+
+/* An HMAC for each of one endpoint's keys, made at first use: that costs more than signing does.
+ * Starts zeroed. */
+struct webhook_signer {
+    EVP_MAC_CTX **hmacs;
+    size_t count;
+};
+
+/* Sets webhook-id, webhook-timestamp and webhook-signature, with a signature for each key. */
+void webhook_sign(struct webhook_signer *signer, const struct endpoint_config *endpoint,
+                  const char *idempotency_key, usec date, const char *body, size_t body_length,
+                  struct fields *fields);
+
+void webhook_signer_free(struct webhook_signer *signer);
