@@ -1,0 +1,89 @@
+/* Holds docs/configuration.md against the table of settings. */
+#include "config/settings.h"
+
+#include "config/file.h"
+#include "support/config_text.h"
+#include "support/test.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct buffer read_manual(void)
+{
+    struct buffer manual = {0};
+    struct error err;
+
+    assert_true(file_read(OUTBOXD_SOURCE_DIR "/docs/configuration.md", 1 << 20, &manual, &err));
+    return manual;
+}
+
+/* The first three cells of the setting's row. */
+static char *expected_row(const struct setting *setting)
+{
+    struct buffer row = {0};
+
+    buffer_printf(&row, "\n| `%s` |", setting->name);
+    if (setting->built_in != NULL)
+        buffer_printf(&row, " `%s`", setting->built_in);
+    buffer_append_text(&row, setting->required ? " required |" : " |");
+    if (setting->lowest != NULL)
+        buffer_printf(&row, " `%s` to `%s`", setting->lowest, setting->highest);
+    if (setting->word != NULL)
+        buffer_printf(&row, ", `%s`", setting->word);
+    for (size_t i = 0; setting->choices != NULL && setting->choices[i] != NULL; i++)
+        buffer_printf(&row, i == 0 ? " `%s`" : ", `%s`", setting->choices[i]);
+    buffer_append_text(&row, " |");
+    return buffer_take(&row);
+}
+
+static void the_manual_has_each_setting_and_no_other(void **state)
+{
+    struct buffer manual = read_manual();
+    const char *end = strstr(manual.data, "\n## Values");
+    int unmatched = 0;
+
+    (void)state;
+    for (const char *row = manual.data; row < end; row++)
+        unmatched += strncmp(row, "\n| `", 4) == 0;
+    for (size_t i = 0; i < SETTING_COUNT; i++) {
+        if (settings[i].shape == SHAPE_SECTION)
+            continue;
+
+        char *row = expected_row(&settings[i]);
+
+        if (strstr(manual.data, row) == NULL)
+            fail_msg("docs/configuration.md lacks the row%s", row);
+        unmatched--;
+        free(row);
+    }
+    assert_int_equal(unmatched, 0);
+    buffer_free(&manual);
+}
+
+static void the_manual_s_examples_load(void **state)
+{
+    struct buffer manual = read_manual();
+    int loaded = 0;
+
+    (void)state;
+    setenv("INTERNAL_TOKEN", "token", 1);
+    for (char *rest = manual.data; (rest = strstr(rest, "```yaml\n")) != NULL; loaded++) {
+        const char *example = rest + strlen("```yaml\n");
+
+        rest = strstr(example, "```");
+        *rest++ = '\0';
+        config_release(config_from_text(example));
+    }
+    assert_true(loaded > 0);
+    buffer_free(&manual);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_manual_has_each_setting_and_no_other),
+        cmocka_unit_test(the_manual_s_examples_load),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
