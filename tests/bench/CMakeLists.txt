@@ -1,0 +1,10 @@
+pkg_check_modules(BENCH REQUIRED IMPORTED_TARGET libevent_core libssl libcrypto libnghttp2)
+set(base ${PROJECT_SOURCE_DIR}/lib/base)
+
+file(GLOB receiver_sources CONFIGURE_DEPENDS receiver/*.c)
+add_executable(bench_receiver ${receiver_sources} loopback.c ${base}/alloc.c ${base}/buffer.c)
+add_executable(bench_delay delay.c loopback.c ${base}/alloc.c)
+foreach(program bench_receiver bench_delay)
+  target_include_directories(${program} PRIVATE . ${PROJECT_SOURCE_DIR}/lib)
+  target_link_libraries(${program} PRIVATE PkgConfig::BENCH)
+endforeach()

@@ -1,0 +1,97 @@
+"""Graphile Worker as a contender."""
+
+import json
+import os
+import subprocess
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from harness import conda
+from harness.process import environment
+
+from .contender import Contender
+from .stage import Stage, read_line, require, write
+from .usage import Reading
+from .workload import FOLLOW_UP, SECRET, Shape
+
+DIRECTORY = Path(__file__).resolve().parents[1] / "peer"
+
+
+@dataclass(frozen=True)
+class Tuning:
+    processes: int = 1  # which share the concurrency
+    queue: int = 500  # localQueue.size
+    batch_delay: int = 0  # completeJobBatchDelay and failJobBatchDelay
+    pool: int = 10  # maxPoolSize
+    young_mb: int = 64  # V8's --max-semi-space-size and --min-semi-space-size
+    variant: str = ""
+
+
+def best_tuning(shape: Shape) -> Tuning:
+    """docs/performance.md lists what else was tried."""
+    return Tuning()
+
+
+def install() -> Path:
+    """Returns Node's path."""
+    programs = conda("nodejs=24")
+    installed = DIRECTORY / "node_modules/.package-lock.json"
+    wanted = DIRECTORY / "package-lock.json"
+    if not installed.exists() or installed.stat().st_mtime < wanted.stat().st_mtime:
+        subprocess.run([programs / "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"],
+                       cwd=DIRECTORY, check=True, stdout=subprocess.DEVNULL,
+                       env=os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"})
+    return programs / "node"
+
+
+def version() -> str:
+    package = json.loads((DIRECTORY / "package.json").read_text())
+    return str(package["dependencies"]["graphile-worker"])
+
+
+class Peer(Contender):
+    table = "graphile_worker._private_jobs"
+
+    def __init__(self, stage: Stage, shape: Shape) -> None:
+        super().__init__(stage, shape)
+        assert stage.setup.node
+        self.tuning = replace(best_tuning(shape), **stage.setup.peer_tuning)
+        self._program = [str(stage.setup.node), f"--min-semi-space-size={self.tuning.young_mb}",
+                         f"--max-semi-space-size={self.tuning.young_mb}",
+                         str(DIRECTORY / "worker.mjs")]
+        self._environment = environment({"NODE_ENV": "production"})
+        subprocess.run([*self._program, "migrate", self.db.url], check=True, env=self._environment)
+
+    def enqueue(self, number: str, due: str = "NULL", key: str = "NULL") -> str:
+        return f"SELECT (graphile_worker.add_job('hook', bench.as_json({number}, {due}), {key})).id"
+
+    def load(self, count: int) -> None:
+        step = 50_000_000 // self.shape.size
+        for first in range(0, count, step):
+            # Jobs run in the order of run_at alone.
+            self.db.execute(f"""SELECT count(*) FROM graphile_worker.add_jobs(ARRAY(
+                SELECT ('hook', bench.as_json(n, NULL), {self.key("n")},
+                        timestamptz '2020-01-01' + n * interval '1 ms', NULL, NULL, NULL, NULL
+                       )::graphile_worker.job_spec
+                FROM generate_series({first}, {min(first + step, count) - 1}) n))""")
+
+    def start(self) -> Reading:
+        shape = self.shape
+        settings = json.dumps(asdict(self.tuning) | {
+            "url": self.receiver.url, "ca": self.receiver.ca, "http2": shape.protocol == "http2",
+            "concurrency": shape.concurrency // self.tuning.processes,
+            "secret": shape.signed and SECRET,
+            "follow_up": shape.follow_up and FOLLOW_UP.format("$1")}, default=str)
+        self._workers = [self.stage.start(*self._program, "run", self.database_url, settings,
+                                          env=self._environment)
+                         for _ in range(self.tuning.processes)]
+        self.pids = [worker.pid for worker in self._workers]
+        for worker in self._workers:
+            read_line(worker)
+        reading = self.read()
+        for worker in self._workers:
+            write(worker, "start\n")
+        return reading
+
+    def check_running(self) -> None:
+        require(all(worker.poll() is None for worker in self._workers), "the peer has exited")
