@@ -31,6 +31,7 @@ CREATE TABLE outbox.endpoint (
     since timestamptz NOT NULL DEFAULT now(),
     last_error text,
     held_until timestamptz,   -- as the receiver asked
+    held_at timestamptz,      -- when it asked; a later resume lifts the hold
     last_call_at timestamptz, -- the latest that a former owner can have started one
     vacated_at timestamptz,
     heir uuid,                -- the relay that should own it next
@@ -41,8 +42,16 @@ CREATE TABLE outbox.endpoint (
 CREATE TABLE outbox.pause (
     endpoint text COLLATE "C" PRIMARY KEY,
     paused boolean NOT NULL,
-    since timestamptz NOT NULL DEFAULT now()
+    since timestamptz NOT NULL DEFAULT now(),
+    resumed_at timestamptz
 );
+
+CREATE FUNCTION outbox.hold_stands(endpoint text, held_at timestamptz) RETURNS boolean
+LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN NOT EXISTS (SELECT FROM outbox.pause p
+                       WHERE p.endpoint IN (hold_stands.endpoint, '') AND p.resumed_at > held_at);
+END $$;
 
 CREATE FUNCTION outbox.is_paused(endpoint text) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$

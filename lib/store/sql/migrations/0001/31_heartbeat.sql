@@ -175,9 +175,11 @@ LANGUAGE plpgsql STABLE SET jit = off AS $$
 BEGIN
     RETURN QUERY
     SELECT l.endpoint COLLATE "default", l.epoch, l.calls_left IS NOT NULL OR e.heir IS NOT NULL,
-           EXISTS (SELECT FROM outbox.pause) AND outbox.is_paused(l.endpoint),
+           EXISTS (SELECT FROM outbox.pause WHERE paused) AND outbox.is_paused(l.endpoint),
            e.condition = 'down', e.last_error,
-           outbox.microseconds(now(), e.held_until), outbox.microseconds(e.last_call_at, now()),
+           CASE WHEN e.held_until > now() AND outbox.hold_stands(e.name, e.held_at)
+                THEN outbox.microseconds(now(), e.held_until) END,
+           outbox.microseconds(e.last_call_at, now()),
            former.calls
     FROM outbox.lease l
     JOIN outbox.endpoint e ON e.name = l.endpoint

@@ -130,7 +130,10 @@ BEGIN
     END IF;
     -- With the outcome that asked for it, so that no takeover sees one without the other.
     IF hold_for > 0 THEN
-        UPDATE outbox.endpoint e SET held_until = greatest(e.held_until, now() + outbox.span(hold_for))
+        UPDATE outbox.endpoint e
+        SET held_at = now(),
+            held_until = greatest(CASE WHEN outbox.hold_stands(e.name, e.held_at) THEN e.held_until END,
+                                  now() + outbox.span(hold_for))
         WHERE e.name = endpoint;
     END IF;
     RETURN QUERY SELECT unnest(locked_out);
