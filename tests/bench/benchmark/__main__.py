@@ -83,7 +83,8 @@ def _run_once(setup: Setup, trial: Trial) -> Figures:
         db = setup.cluster.create_database()
         cleanup.callback(db.drop)  # which also makes a checkpoint, so that none falls in a run
         directory = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="outboxd-bench-"))
-        return trial.run(Stage(setup, db, Path(directory), cleanup))
+        figures = trial.run(Stage(setup, db, Path(directory), cleanup))
+    return figures
 
 
 def _measure(setup: Setup, trials: dict[Trial, str], rounds: int, results: Results) -> None:

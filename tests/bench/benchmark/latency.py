@@ -11,7 +11,7 @@ from .outboxd import Outboxd, multiply
 from .servers import Receiver
 from .stage import Figures, Stage, require
 from .throughput import contender
-from .workload import NEXT, NOW, Shape, Writers, written
+from .workload import NEXT, NO_BACKLOG, NOW, Shape, Writers, written
 
 _SECONDS = 5
 _FRESH_KEY = "gen_random_uuid()::text"
@@ -67,7 +67,7 @@ class Latency:
     peer: bool = False
 
     def run(self, stage: Stage) -> Figures:
-        relay = contender(stage, Shape(), self.peer)
+        relay = contender(stage, NO_BACKLOG, self.peer)
         relay.start()
         warm_up(relay)
         return _trickle(relay, relay.enqueue(NEXT, NOW))
@@ -79,7 +79,7 @@ class Idle:
     peer = False
 
     def run(self, stage: Stage) -> Figures:
-        relay = Outboxd(stage, Shape(endpoints=self.endpoints))
+        relay = Outboxd(stage, Shape(messages=0, endpoints=self.endpoints))
         _log_statements(stage)
         relay.start()
         return _idle_cost(relay)
@@ -93,7 +93,7 @@ class FreshKeys:
     peer = False
 
     def run(self, stage: Stage) -> Figures:
-        relay = Outboxd(stage, Shape())
+        relay = Outboxd(stage, NO_BACKLOG)
         if self.stuck:
             stage.db.execute("SELECT outbox.enqueue('hook', '{}', 'stuck', delay => '1 day')")
             relay.copy_message("hook", stage.scaled(self.stuck), ordering_key="'stuck'")
@@ -111,7 +111,7 @@ class BesideHanging:
     peer = False
 
     def run(self, stage: Stage) -> Figures:
-        relay = Outboxd(stage, Shape())
+        relay = Outboxd(stage, NO_BACKLOG)
         hanging = Receiver(stage, delay_ms=3_600_000)
         relay.endpoints["hanging"] = hanging.endpoint(concurrency=64)
         relay.load(stage.scaled(100_000), "hanging")
@@ -129,7 +129,7 @@ class BesideColdTls:
     _CONNECTIONS = 200
 
     def run(self, stage: Stage) -> Figures:
-        relay = Outboxd(stage, Shape())
+        relay = Outboxd(stage, NO_BACKLOG)
         # Slow to answer, so that each message needs a connection of its own.
         cold = Receiver(stage, "tls", delay_ms=1500)
         assert cold.ca
@@ -161,11 +161,14 @@ class Timers:
     peer = False
 
     def run(self, stage: Stage) -> Figures:
-        relay = Outboxd(stage, Shape())
+        relay = Outboxd(stage, NO_BACKLOG)
         stage.db.execute("SELECT outbox.set_timer('later', 'hook', '{}', delay => '1 day')")
-        multiply(stage.db, "outbox.timer", "true", stage.scaled(1_000_000), name="'later-' || n",
+        count = stage.scaled(1_000_000)
+        multiply(stage.db, "outbox.timer", "true", count, name="'later-' || n")
+        multiply(stage.db, "outbox.timer_clock", "true", count, timer_id="timer_id + n",
                  next_run_at="next_run_at + n * interval '1 s'")
         stage.db.execute("VACUUM ANALYZE")
+        require(stage.db.value("SELECT count(*) FROM outbox.timers") > count, "timers are missing")
         _log_statements(stage)
         relay.start()
         idle = _idle_cost(relay)

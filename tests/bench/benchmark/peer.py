@@ -24,12 +24,19 @@ class Tuning:
     batch_delay: int = 0  # completeJobBatchDelay and failJobBatchDelay
     pool: int = 10  # maxPoolSize
     young_mb: int = 64  # V8's --max-semi-space-size and --min-semi-space-size
-    variant: str = ""
 
 
 def best_tuning(shape: Shape) -> Tuning:
     """docs/performance.md lists what else was tried."""
-    return Tuning()
+    if shape.keys or not shape.messages:
+        return Tuning()
+    if shape.size >= 100_000:
+        return Tuning(processes=2, queue=8)
+    if shape.size >= 10_000:
+        return Tuning(processes=2, batch_delay=25)
+    if shape.follow_up:
+        return Tuning(processes=2, queue=2000, batch_delay=25, pool=16)
+    return Tuning(processes=2, queue=max(2000, shape.concurrency + 1), batch_delay=25)
 
 
 def install() -> Path:

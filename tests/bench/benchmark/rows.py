@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from .latency import BesideColdTls, BesideHanging, FreshKeys, Idle, Latency, Timers
+from .operators import Operators
 from .stage import Trial
 from .throughput import Commits, Drain, Steady
 from .workload import Shape
@@ -89,6 +90,18 @@ TARGETS: dict[str, list[Row]] = {
     "1mb": [_versus_peer("1 MB payloads", HUGE, 1.5), _memory("1 MB payloads", HUGE, 100)],
     "cold-tls": [
         Row("beside 200 TLS handshakes, worst", BesideColdTls(), "worst_ms", at_most=50)],
+
+    "operators": [
+        *(Row(f"2,000,000 rows: {label}", Operators(), figure, at_most=limit)
+          for label, figure, limit in (("`status`", "status_ms", 1000),
+                                       ("dashboard's first view", "dashboard_ms", 1000),
+                                       ("`list`", "list_ms", 100),
+                                       ("`list --endpoint`", "list_endpoint_ms", 100),
+                                       ("`show`", "show_ms", 100),
+                                       ("/metrics", "metrics_ms", 100),
+                                       ("`retry` of 500,000", "retry_ms", 20_000),
+                                       ("others meanwhile, worst", "beside_retry_ms", 1000))),
+        Row("2,000,000 rows: peak memory", Operators(), "memory_mb", at_most=40)],
 }
 
 # These run only when named.

@@ -10,7 +10,7 @@ from .outboxd import Outboxd
 from .peer import Peer
 from .stage import Figures, Stage, require
 from .usage import descriptors, megabytes
-from .workload import NEXT, NOW, Shape, Writers, create_orders, written
+from .workload import NEXT, NO_BACKLOG, NOW, Shape, Writers, create_orders, written
 
 
 def contender(stage: Stage, shape: Shape, peer: bool) -> Contender:
@@ -62,7 +62,7 @@ class Commits:
     peer: bool = False
 
     def run(self, stage: Stage) -> Figures:
-        relay = contender(stage, Shape(), self.peer)
+        relay = contender(stage, NO_BACKLOG, self.peer)
         for setting in ("commit_delay = 1000", "commit_siblings = 0"):
             stage.db.execute(f"ALTER DATABASE {stage.db.name} SET {setting}")
         relay.start()
@@ -86,7 +86,7 @@ class Steady:
                WHERE relnamespace = 'outbox'::regnamespace AND relkind = 'r'"""
 
     def run(self, stage: Stage) -> Figures:
-        relay = Outboxd(stage, Shape())
+        relay = Outboxd(stage, NO_BACKLOG)
         statement = f"{relay.enqueue(NEXT, NOW)} FROM generate_series(1, {self._PER_COMMIT})"
         began = relay.start()
         Writers(stage, statement, 10 * stage.setup.scale, clients=8).wait()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import signal
 import subprocess
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +24,7 @@ NOW = "clock_timestamp()"
 class Shape:
     """What is sent, and how."""
 
-    messages: int = 300_000
+    messages: int = 300_000  # in the backlog
     size: int = 220  # of a payload, in bytes
     concurrency: int = 64
     protocol: str = "http"  # or tls, or http2
@@ -37,6 +38,9 @@ class Shape:
     endpoints: int = 1  # all but one are idle
     old_transaction: bool = False
     database_ms: int = 0  # the relay's round trip to it
+
+
+NO_BACKLOG = Shape(messages=0)
 
 
 def _order(size: int) -> dict[str, Any]:
@@ -83,6 +87,11 @@ class Writers:
             "--random-seed=1", f"--file={script}", f"--client={clients}",
             f"--time={max(1, round(seconds))}", *([f"--rate={rate}"] if rate else []),
             stage.db.url, stderr=subprocess.STDOUT)
+
+    def stop(self) -> None:
+        """Early, and between transactions: this is how pgbench learns that its time is up."""
+        self.process.send_signal(signal.SIGALRM)
+        self.wait()
 
     def wait(self) -> float:
         """Returns the commits a second."""

@@ -8,7 +8,7 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { Logger, run, runMigrations } from "graphile-worker";
 import { Webhook } from "standardwebhooks";
-import { Client, Pool } from "undici";
+import { Client } from "undici";
 
 const [command, connectionString, settingsText] = process.argv.slice(2);
 const logger = new Logger(() => (level, message) => {
@@ -30,14 +30,9 @@ function post(client, headers, body) {
 }
 
 // A stack of clients, since undici's Pool scans its connections for each request.
-function sender({ url, ca, http2, concurrency, variant }) {
-  const options = { allowH2: http2, connect: ca ? { ca: readFileSync(ca) } : {} };
-  if (variant === "request" || variant === "pool") {
-    const pool = new Pool(url, { ...options, connections: concurrency });
-    if (variant === "pool") return (headers, body) => post(pool, headers, body);
-    return async (headers, body) => (await pool.request({ path: "/", method: "POST", headers, body })).body.dump();
-  }
-  if (variant === "notimeouts") Object.assign(options, { headersTimeout: 0, bodyTimeout: 0 });
+function sender({ url, ca, http2 }) {
+  const connect = ca ? { ca: readFileSync(ca) } : {};
+  const options = { allowH2: http2, connect, headersTimeout: 0, bodyTimeout: 0 };
   if (http2) {
     const client = new Client(url, options);
     return (headers, body) => post(client, headers, body);

@@ -23,7 +23,7 @@ struct request {
     bool is_signed;
 };
 
-void tally_init(const struct tally_rules *rules);
+void tally_init(const struct tally_rules *chosen);
 void tally_connection(bool is_http2);
 
 void tally_body(struct request *request, const char *bytes, size_t length);
