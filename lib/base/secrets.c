@@ -218,8 +218,7 @@ static void mark(char **marks, const struct buffer *text, size_t start, size_t l
 }
 
 /* Marks the secrets in `text`, as it is and after undoing each of `escapes` in turn. */
-static char *find_secrets(const struct buffer *text,
-                          const char *escapes) // NOLINT(misc-no-recursion)
+static char *find_secrets(const struct buffer *text, const char *escapes)
 {
     char *marks = NULL;
 

@@ -2,7 +2,8 @@
  * secrets.h - the credentials that this process knows, so that they can be kept out of logs,
  * tables and pages.
  *
- * Thread-safe. Adding and forgetting are counted: a secret added twice is forgotten the second time.
+ * Thread-safe. Adding and forgetting are counted: a secret added twice is forgotten the second
+ * time.
  */
 #pragma once
 

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "config/limits.h"
 
+#include <assert.h>
 #include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
@@ -208,6 +209,8 @@ static bool open_collection(struct builder *builder, enum node_type type, unsign
 
 static bool close_collection(struct builder *builder)
 {
+    assert(builder->depth > 0);
+
     struct open_node *open = &builder->open[--builder->depth];
     struct node *node = open->node;
 
@@ -240,12 +243,14 @@ static bool add_event(struct builder *builder, const yaml_event_t *event)
     }
 }
 
-static const char *likely_fix(const yaml_parser_t *parser)
+static const char *likely_fix(const yaml_parser_t *parser, const char *text)
 {
     const char *context = parser->context != NULL ? parser->context : "";
 
     if (parser->error == YAML_READER_ERROR)
         return "save the file as UTF-8";
+    if (strstr(text, "\xc2\xa0") != NULL)
+        return "the file holds a non-breaking space; replace it with a plain one";
     if (strstr(context, "flow") != NULL)
         return "close each [ and {, and between them put quotes around ${...}";
     if (strstr(context, "quoted") != NULL)
@@ -264,7 +269,7 @@ static bool fail_syntax(const struct builder *builder, const yaml_parser_t *pars
         line += text[i] == '\n';
     return error_set(builder->err, "%s:%zu: not valid YAML: %s; %s", builder->name, line,
                      parser->problem != NULL ? parser->problem : "out of memory",
-                     likely_fix(parser));
+                     likely_fix(parser, text));
 }
 
 const struct node *document_parse(const char *name, const char *text, size_t length,

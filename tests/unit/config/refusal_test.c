@@ -20,6 +20,7 @@ static void a_bad_file_gets_its_line_and_a_fix(void **state)
         {"lease:", "lease has no value"},
         {"lease: [5s]", "a single value, not a list"},
         {"log:\n\tlevel: info", ":2: not valid YAML"},
+        {"lease:\xc2\xa0 5s\nlog:", "non-breaking space"},
         {"log: {level: ${X}}", "put quotes around ${...}"},
         {"\n\ndatabase: caf\xe9!", ":3: not valid YAML"},
         {"lease: 5s\n---\nlease: 6s", "a second YAML document"},

@@ -25,7 +25,7 @@ CREATE TABLE outbox.timer_clock (
     timer_id bigint PRIMARY KEY,
     next_run_at timestamptz, -- NULL once a one-shot timer has fired
     forget_at timestamptz,   -- only then: when to look at removing both rows
-    message_id bigint,       -- the latest occurrence, the only one that can be unattempted
+    message_id bigint,       -- the latest occurrence
     endpoint text COLLATE "C" NOT NULL
 ) WITH (
     vacuum_truncate = false, vacuum_index_cleanup = on, autovacuum_vacuum_cost_delay = 0,

@@ -53,7 +53,7 @@ BEGIN
     WITH due AS MATERIALIZED (
         SELECT t.id, t.endpoint, t.payload, c.next_run_at AS scheduled_at,
                CASE WHEN num_nonnulls(t.every, t.cron) > 0 THEN outbox.next_occurrence(t, at) END AS next_run_at,
-               (SELECT m.attempts = 0 FROM outbox.message m
+               (SELECT m.attempts = 0 AND m.phase = 'pending' FROM outbox.message m
                 WHERE m.id = c.message_id AND m.timer_id = t.id) AS is_waiting
         FROM unnest(timer_ids) AS locked (id)
         JOIN outbox.timer_clock c ON c.timer_id = locked.id
