@@ -28,6 +28,8 @@ class Tuning:
 
 def best_tuning(shape: Shape) -> Tuning:
     """docs/performance.md lists what else was tried."""
+    if shape.keys > 10_000:
+        return Tuning(queue=10_000)
     if shape.keys or not shape.messages:
         return Tuning()
     if shape.size >= 100_000:
