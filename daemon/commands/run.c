@@ -1,9 +1,9 @@
 #include "commands/all.h"
+#include "service.h"
 
 static enum exit_status run(const struct invocation *invocation)
 {
-    (void)invocation;
-    return command_fail(EXIT_FAILED, "the relay is not built yet");
+    return service_run(invocation, invocation_has(invocation, "until-empty"));
 }
 
 const struct command command_run = {

@@ -59,24 +59,20 @@ PGconn *connect_database(const char *conninfo, const char *application_name, str
     const struct {
         const char *keyword, *value;
     } settings[] = {
-        {"connect_timeout", "3"},
-        {"target_session_attrs", "read-write"},
-        {"keepalives_idle", "10"},
-        {"keepalives_interval", "5"},
-        {"keepalives_count", "3"},
-        {"tcp_user_timeout", "25000"},
-        {"dbname", conninfo},
-        {"application_name", application_name},
-        {"client_encoding", "UTF8"},
-        {NULL, NULL},
+        {"connect_timeout", "3"},    {"target_session_attrs", "read-write"},
+        {"keepalives_idle", "10"},   {"keepalives_interval", "5"},
+        {"keepalives_count", "3"},   {"tcp_user_timeout", "25000"},
+        {"dbname", conninfo},        {"application_name", application_name},
+        {"client_encoding", "UTF8"}, {NULL, NULL},
     };
     enum { COUNT = sizeof settings / sizeof settings[0] };
     const char *keywords[COUNT];
     const char *values[COUNT];
 
     if (!is_well_formed(conninfo)) {
-        error_set(err, "the database setting is not a connection string; expected "
-                       "postgresql://user:password@host/name (percent-encoded) or host=... dbname=...");
+        error_set(err,
+                  "the database setting is not a connection string; expected "
+                  "postgresql://user:password@host/name (percent-encoded) or host=... dbname=...");
         return NULL;
     }
     for (size_t i = 0; i < COUNT; i++) {

@@ -1,8 +1,8 @@
 /*
  * dial.h - opens a connection on a thread of its own.
  *
- * libpq's asynchronous connect blocks on name lookups and ignores connect_timeout, so a silent first
- * host would stall it for ever. The blocking one moves on to the next host.
+ * libpq's asynchronous connect blocks on name lookups and ignores connect_timeout, so a silent
+ * first host would stall it for ever. The blocking one moves on to the next host.
  */
 #pragma once
 

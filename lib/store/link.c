@@ -308,8 +308,8 @@ static void on_deadline(evutil_socket_t fd, short what, void *argument)
     conclude(link, is_silent ? LINK_ASTRAY : LINK_CLOSED);
 }
 
-struct link *link_new(struct event_base *loop, PGconn *connection, const struct pool_options *options,
-                      link_callback *on_news, void *context)
+struct link *link_new(struct event_base *loop, PGconn *connection,
+                      const struct pool_options *options, link_callback *on_news, void *context)
 {
     struct link *link = xmalloc(sizeof *link);
     int socket = PQsocket(connection);

@@ -10,15 +10,16 @@ struct link;
 enum link_news {
     LINK_IDLE,   /* ready for another job */
     LINK_CLOSED, /* the owner must free it */
-    LINK_ASTRAY, /* the same, and its server went silent or read-only, so its fellows are no better */
+    LINK_ASTRAY, /* the same, and its server went silent or read-only, so its fellows are no better
+                  */
 };
 
 /* Comes before the job's own callback, so that one may start the next job. */
 typedef void link_callback(void *context, struct link *link, enum link_news news);
 
 /* Takes over `connection`. `options` must outlive the link. */
-struct link *link_new(struct event_base *loop, PGconn *connection, const struct pool_options *options,
-                      link_callback *on_news, void *context);
+struct link *link_new(struct event_base *loop, PGconn *connection,
+                      const struct pool_options *options, link_callback *on_news, void *context);
 
 /* Fails its job, if it has one. */
 void link_free(struct link *link);

@@ -30,6 +30,40 @@ void params_int64(struct params *params, int64_t value)
     add_param(params, &wire, sizeof wire);
 }
 
+void params_int64_unless(struct params *params, int64_t value, int64_t null)
+{
+    if (value == null)
+        add_param(params, NULL, 0);
+    else
+        params_int64(params, value);
+}
+
+void params_date(struct params *params, usec date)
+{
+    if (date >= NEVER || date <= -NEVER)
+        params_int64(params, date > 0 ? INT64_MAX : INT64_MIN);
+    else
+        params_int64(params, date - POSTGRES_EPOCH);
+}
+
+void params_texts(struct params *params, const char *const *texts, size_t count)
+{
+    struct array array = {.type = ARRAY_OF_TEXT};
+
+    for (size_t i = 0; i < count; i++)
+        array_text(&array, texts[i]);
+    params_array(params, &array);
+}
+
+void params_int64s(struct params *params, const int64_t *values, size_t count)
+{
+    struct array array = {.type = ARRAY_OF_INT64};
+
+    for (size_t i = 0; i < count; i++)
+        array_int64(&array, values[i]);
+    params_array(params, &array);
+}
+
 void params_bool(struct params *params, bool value)
 {
     add_param(params, &(char){(char)value}, 1);
@@ -71,6 +105,14 @@ void array_int64(struct array *array, int64_t value)
     uint64_t wire = htobe64((uint64_t)value);
 
     array_bytes(array, &wire, sizeof wire);
+}
+
+void array_int64_unless(struct array *array, int64_t value, int64_t null)
+{
+    if (value == null)
+        array_bytes(array, NULL, 0);
+    else
+        array_int64(array, value);
 }
 
 void array_bool(struct array *array, bool value)

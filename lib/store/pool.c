@@ -49,7 +49,8 @@ static void refuse_waiting_jobs(struct pool *pool, const struct error *why)
     struct job_queue refused = STAILQ_HEAD_INITIALIZER(refused);
 
     STAILQ_CONCAT(&refused, &pool->queue);
-    for (struct waiting_job *waiting = STAILQ_FIRST(&refused), *next; waiting != NULL; waiting = next) {
+    for (struct waiting_job *waiting = STAILQ_FIRST(&refused), *next; waiting != NULL;
+         waiting = next) {
         next = STAILQ_NEXT(waiting, next);
         job_refuse(&waiting->job, why);
         free(waiting);
@@ -78,13 +79,15 @@ static void on_dialled(void *context, PGconn *connection, const struct error *er
 
     pool->dial = NULL;
     if (connection != NULL) {
-        *place_of(pool, NULL) = link_new(pool->loop, connection, &pool->options, on_link_news, pool);
+        *place_of(pool, NULL) =
+            link_new(pool->loop, connection, &pool->options, on_link_news, pool);
         pool->open_count++;
         dispatch(pool);
         return;
     }
 
-    struct timeval pause = clock_timeval(pool->open_count > 0 ? REDIAL_PAUSE_WHEN_OPEN : REDIAL_PAUSE);
+    struct timeval pause =
+        clock_timeval(pool->open_count > 0 ? REDIAL_PAUSE_WHEN_OPEN : REDIAL_PAUSE);
 
     evtimer_add(pool->redial, &pause);
     if (pool->open_count == 0)
@@ -103,9 +106,10 @@ static void dispatch(struct pool *pool)
             free(waiting);
         }
     }
-    if (!STAILQ_EMPTY(&pool->queue) && pool->open_count < pool->options.size && pool->dial == NULL &&
-        !evtimer_pending(pool->redial, NULL))
-        pool->dial = dial_start(pool->loop, pool->conninfo, pool->application_name, on_dialled, pool);
+    if (!STAILQ_EMPTY(&pool->queue) && pool->open_count < pool->options.size &&
+        pool->dial == NULL && !evtimer_pending(pool->redial, NULL))
+        pool->dial =
+            dial_start(pool->loop, pool->conninfo, pool->application_name, on_dialled, pool);
 }
 
 static void on_redial(evutil_socket_t fd, short what, void *pool)

@@ -1,5 +1,7 @@
 #include "store/row.h"
 
+#include "store/params.h"
+
 #include <assert.h>
 #include <endian.h>
 #include <string.h>
@@ -32,6 +34,15 @@ int64_t row_int64(struct row *row, int64_t if_null)
     assert(length == sizeof wire);
     memcpy(&wire, bytes, sizeof wire);
     return (int64_t)be64toh(wire);
+}
+
+usec row_date(struct row *row)
+{
+    int64_t time = row_int64(row, NEVER);
+
+    if (time >= NEVER - POSTGRES_EPOCH || time <= -NEVER)
+        return time > 0 ? NEVER : -NEVER;
+    return time + POSTGRES_EPOCH;
 }
 
 bool row_bool(struct row *row)

@@ -1,6 +1,8 @@
 /* row.h - reads one row of a binary result, column by column, left to right. */
 #pragma once
 
+#include "base/clock.h"
+
 #include <libpq-fe.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -16,8 +18,11 @@ struct row {
 const char *row_bytes(struct row *row, size_t *length);
 const char *row_text(struct row *row);
 
-/* A bigint, or a timestamptz as PostgreSQL counts it; `if_null` for SQL's NULL. */
+/* A bigint; `if_null` for SQL's NULL. */
 int64_t row_int64(struct row *row, int64_t if_null);
+
+/* A timestamptz, as params_date() takes it. SQL's NULL is NEVER. */
+usec row_date(struct row *row);
 
 /* SQL's NULL is false. */
 bool row_bool(struct row *row);

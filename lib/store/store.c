@@ -61,6 +61,14 @@ void store_reconnect(struct store *store, const char *conninfo)
         pool_reconnect(store->pools[work], conninfo);
 }
 
+struct job store_job(const char *sql, answer_callback *on_answer, void *context)
+{
+    return (struct job){.statements = {{.sql = sql}},
+                        .timeout = 5 * SECOND,
+                        .on_answer = on_answer,
+                        .context = context};
+}
+
 void store_run(struct store *store, enum store_work work, const struct job *job)
 {
     pool_run(store->pools[work], job);

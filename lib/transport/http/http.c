@@ -49,7 +49,7 @@ static void close_route(struct route *route)
 
     if (http->oauth != NULL)
         oauth_free(http->oauth);
-    pool_free(&http->pool);
+    pool_destroy(&http->pool);
     free(http);
 }
 

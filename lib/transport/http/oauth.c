@@ -83,7 +83,7 @@ struct oauth *oauth_new(struct route *route, struct pool *pool)
 void oauth_free(struct oauth *oauth)
 {
     token_release(oauth->token);
-    pool_free(&oauth->server_pool);
+    pool_destroy(&oauth->server_pool);
     free(oauth->server.auth.basic.user);
     free(oauth->server.auth.basic.password);
     buffer_free(&oauth->grant);

@@ -94,7 +94,7 @@ void pool_init(struct pool *pool, struct crew *crew, const struct endpoint_confi
     TAILQ_INIT(&pool->lanes);
 }
 
-void pool_free(struct pool *pool)
+void pool_destroy(struct pool *pool)
 {
     for (struct pooled_lane *lane = TAILQ_FIRST(&pool->lanes), *next; lane != NULL; lane = next) {
         next = TAILQ_NEXT(lane, pool_link);

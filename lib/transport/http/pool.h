@@ -35,7 +35,7 @@ void crew_tell(struct crew *crew, void (*action)(struct sender *));
 void pool_init(struct pool *pool, struct crew *crew, const struct endpoint_config *endpoint);
 
 /* Every call must have been returned. */
-void pool_free(struct pool *pool);
+void pool_destroy(struct pool *pool);
 
 /* The call leaves at the next sender_flush(). */
 void pool_send(struct pool *pool, struct call *call);

@@ -189,3 +189,9 @@ BEGIN
     ORDER BY l.epoch;
 END $$;
 
+-- A relay that still has leases stays, to be evicted like any other that has gone silent.
+CREATE FUNCTION outbox.leave_fleet(me uuid) RETURNS void
+LANGUAGE sql SET lock_timeout = '1s' AS $$
+    DELETE FROM outbox.relay WHERE id = me AND NOT EXISTS (SELECT FROM outbox.lease WHERE relay_id = me)
+$$;
+

@@ -3,12 +3,15 @@
 -- When each endpoint next has something to do, by kind: pending, finishing, hint, timer, or flight (an
 -- abandoned one). Locked rows count. Each scan hops from one endpoint to the next, so idle endpoints
 -- cost nothing. A claim of `my_epochs` below `oldest_claim` is one whose answer was lost.
+-- A last row, of kind cost, says how long this took.
 CREATE FUNCTION outbox.survey(my_epochs bigint[], oldest_claim bigint)
 RETURNS TABLE (endpoint text, kind text, due_at timestamptz, due_in bigint)
 LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET jit = off
 SET plan_cache_mode = force_generic_plan SET lock_timeout = '2s' AS $$
 #variable_conflict use_column
+DECLARE
+    started_at constant timestamptz := clock_timestamp();
 BEGIN
     RETURN QUERY
     WITH RECURSIVE due (endpoint, phase, at) AS (
@@ -50,6 +53,7 @@ BEGIN
           UNION ALL SELECT endpoint, 'timer', at FROM timed
           UNION ALL SELECT endpoint, 'flight', at FROM abandoned) found (endpoint, kind, at)
     WHERE at IS NOT NULL;
+    RETURN QUERY SELECT '', 'cost', started_at, outbox.microseconds(started_at, clock_timestamp());
 END $$;
 
 -- For --until-empty: whether any of `endpoints` has work that is due or under way, on any relay. Those

@@ -1,0 +1,129 @@
+#include "relay/health.h"
+
+#include "relay/backoff.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+#define FIRST_PROBE_GAP (100 * MILLISECOND)
+#define LONGEST_PROBE_GAP (2 * SECOND)
+#define STUMBLE (300 * MILLISECOND)
+/* For a 429 that names no time. */
+#define LONGEST_OWN_HOLD MINUTE
+/* An outage may spend this many untried messages at once, and one more each interval. */
+#define UNTRIED_BUDGET 8
+#define UNTRIED_INTERVAL (30 * MINUTE)
+#define ROTATION 4
+
+static void note_error(struct health *health, const char *error)
+{
+    snprintf(health->error, sizeof health->error, "%s", error != NULL ? error : "");
+}
+
+void health_mark_down(struct health *health, const char *error, usec now)
+{
+    note_error(health, error);
+    if (health->is_down)
+        return;
+    health->is_down = true;
+    health->down_since = health->probe_at = now;
+    health->probe_gap = 0;
+    health->probe_turn = health->untried_spent = 0;
+}
+
+static void note_answer(struct health *health, usec now)
+{
+    health->is_down = false;
+    health->witness_count = 0;
+    health->answered_at = now;
+}
+
+static void hold(struct health *health, const struct endpoint_config *settings,
+                 const struct reply *reply, usec now)
+{
+    /* Calls that were already in flight are all refused together, and count once. */
+    if (now >= health->held_until)
+        health->holds++;
+
+    usec own = MIN(backoff_delay(&settings->retry, MAX(health->holds, 1), 0), LONGEST_OWN_HOLD);
+
+    if (reply->retry_after > 0 || now >= health->held_until)
+        health->held_until =
+            MAX(health->held_until, now + (reply->retry_after > 0 ? reply->retry_after : own));
+    note_error(health, reply->error);
+}
+
+static bool has_enough_witnesses(struct health *health, const struct attempt *attempt)
+{
+    /* It answered another call while this one hung. */
+    if (attempt->started_at < health->answered_at)
+        return false;
+    for (size_t i = 0; i < health->witness_count; i++)
+        if (health->witnesses[i] == attempt->message_id)
+            return false;
+    if (health->witness_count < HEALTH_WITNESSES)
+        health->witnesses[health->witness_count++] = attempt->message_id;
+    return health->witness_count == HEALTH_WITNESSES;
+}
+
+static void delay_next_probe(struct health *health, const struct endpoint_config *settings,
+                             const struct reply *reply, usec now)
+{
+    /* Under at_most_once, a probe that may have arrived has cost a message. */
+    bool was_costly = settings->delivery == AT_MOST_ONCE && reply->effect != EFFECT_NONE;
+    usec longest = was_costly ? MAX(settings->retry.max, LONGEST_PROBE_GAP) : LONGEST_PROBE_GAP;
+
+    health->probe_gap = MIN(MAX(2 * health->probe_gap, FIRST_PROBE_GAP), longest);
+    health->probe_at = now + health->probe_gap;
+}
+
+void health_observe(struct health *health, const struct endpoint_config *settings,
+                    const struct attempt *attempt, const struct reply *reply, usec now)
+{
+    switch (reply->sign) {
+    case SIGN_NONE:
+        return;
+    case SIGN_ALIVE:
+        note_answer(health, now);
+        if (now >= health->held_until)
+            health->holds = 0;
+        return;
+    case SIGN_THROTTLED:
+        note_answer(health, now);
+        hold(health, settings, reply, now);
+        return;
+    case SIGN_UNREACHABLE:
+        if (health->is_down || has_enough_witnesses(health, attempt))
+            health_mark_down(health, reply->error, now);
+        break;
+    case SIGN_NOT_READY:
+        health_mark_down(health, reply->error, now);
+        break;
+    }
+    if (health->is_down && attempt->is_probe)
+        delay_next_probe(health, settings, reply, now);
+}
+
+usec health_report_down_at(const struct health *health)
+{
+    return health->is_down ? health->down_since + STUMBLE : NEVER;
+}
+
+enum probe health_choose_probe(struct health *health, usec now)
+{
+    usec budget = UNTRIED_BUDGET + (now - health->down_since) / UNTRIED_INTERVAL;
+
+    if (health->probe_turn % 2 == 0 && health->untried_spent >= budget)
+        health->probe_turn++;
+
+    unsigned turn = health->probe_turn++ % (2 * ROTATION);
+
+    if (turn % 2 == 0)
+        return PROBE_NEWEST;
+    return turn == 1 ? PROBE_OLDEST : PROBE_NEXT;
+}
+
+void health_spend_untried(struct health *health)
+{
+    health->untried_spent++;
+}

@@ -1,0 +1,227 @@
+#include "relay/watch.h"
+
+#include "base/alloc.h"
+#include "relay/alarm.h"
+#include "relay/endpoint.h"
+#include "store/survey.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#define FASTEST_POLL MILLISECOND
+#define SLOWEST_POLL (50 * MILLISECOND)
+/* Also renews the bell, well within the timeout that would take it from a frozen relay. */
+#define SLEEPING_POLL SECOND
+#define SHORTEST_LINGER (3 * MILLISECOND)
+#define LONGEST_LINGER SECOND
+/* The survey gets one part in this many of a connection's time. */
+#define SURVEY_SHARE 16
+#define LONGEST_SURVEY_PAUSE (10 * SECOND)
+#define WARM (2 * SECOND)
+
+struct watch {
+    struct relay *relay;
+    struct alarm *alarm;
+    usec active_at;
+
+    bool is_listening;
+    bool is_asking;  /* a request about the bell is unanswered */
+    bool is_secured; /* every enqueue rings */
+    bool was_rung;   /* since the bell was last asked for */
+    usec asked_at;
+    usec secured_at;
+    usec linger;
+
+    bool is_surveying;
+    bool owes_survey;
+    usec looked_at;
+    usec may_survey_at;
+};
+
+void watch_look_soon(struct watch *watch, bool saw_work)
+{
+    if (saw_work)
+        watch->active_at = clock_now();
+    watch->owes_survey = true;
+    alarm_wake(watch->alarm);
+}
+
+void watch_set_listening(struct watch *watch, bool is_listening)
+{
+    watch->is_listening = is_listening;
+    alarm_wake(watch->alarm);
+}
+
+void watch_on_ring(struct watch *watch, const char *name)
+{
+    struct endpoint *endpoint = relay_find_endpoint(watch->relay, name);
+    usec now = clock_now();
+
+    if (endpoint != NULL)
+        lane_expect(&endpoint->pending, now, CURSOR_END);
+    /* Being woken at once means that applications are busy, and paying for each ring. */
+    if (watch->is_secured && !watch->was_rung)
+        watch->linger = now - watch->secured_at < SHORTEST_LINGER
+                            ? MIN(2 * watch->linger, LONGEST_LINGER)
+                            : MAX(watch->linger / 2, SHORTEST_LINGER);
+    /* The claim goes first; letting go of the bell and the survey can wait a moment. */
+    if (!watch->was_rung)
+        watch->asked_at = watch->looked_at = now;
+    watch->was_rung = true;
+    watch_look_soon(watch, true);
+}
+
+static void apply_finding(struct endpoint *endpoint, const struct finding *finding, usec now)
+{
+    usec time = now + finding->due_in;
+
+    switch (finding->kind) {
+    case FOUND_PENDING:
+        lane_expect(&endpoint->pending, time,
+                    (struct cursor){.run_at = finding->date, .hint_at = NEVER});
+        break;
+    case FOUND_FINISHING:
+        lane_expect(&endpoint->finishing, time,
+                    (struct cursor){.run_at = finding->date, .hint_at = NEVER});
+        break;
+    case FOUND_HINT:
+        lane_expect(&endpoint->pending, time,
+                    (struct cursor){.run_at = NEVER, .hint_at = finding->date});
+        break;
+    case FOUND_FLIGHT:
+        endpoint->pending.must_recover = true;
+        lane_expect(&endpoint->pending, time, CURSOR_END);
+        break;
+    case FOUND_TIMER:
+        endpoint_expect_timers(endpoint, time);
+        break;
+    }
+}
+
+static void on_surveyed(void *context, const struct answer *answer)
+{
+    struct watch *watch = context;
+    usec now = clock_now();
+
+    watch->is_surveying = false;
+    alarm_wake(watch->alarm);
+    if (!answer->ok) {
+        relay_log_failure(watch->relay, NULL, "cannot look for work", answer);
+        watch->owes_survey = true;
+        watch->may_survey_at = now + 4 * SLOWEST_POLL;
+        return;
+    }
+    /* By the server's count, which leaves out the network. */
+    watch->may_survey_at =
+        now + MIN(survey_read_cost(answer) * (SURVEY_SHARE - 1), LONGEST_SURVEY_PAUSE);
+    for (int i = 0; i < survey_read_count(answer); i++) {
+        struct finding finding = survey_read_finding(answer, i);
+        struct endpoint *endpoint = relay_find_endpoint(watch->relay, finding.endpoint);
+
+        if (endpoint != NULL)
+            apply_finding(endpoint, &finding, now);
+    }
+}
+
+static void survey(struct watch *watch)
+{
+    struct relay *relay = watch->relay;
+    struct buffer epochs = {0};
+    int64_t oldest_claim = relay->next_claim;
+    struct endpoint *endpoint;
+
+    TAILQ_FOREACH (endpoint, &relay->endpoints, link) {
+        buffer_append(&epochs, &endpoint->epoch, sizeof endpoint->epoch);
+        lane_find_oldest_claim(&endpoint->pending, &oldest_claim);
+        lane_find_oldest_claim(&endpoint->finishing, &oldest_claim);
+    }
+    watch->is_surveying = true;
+    watch->owes_survey = false;
+    survey_send(relay->store, (const int64_t *)epochs.data, epochs.length / sizeof(int64_t),
+                oldest_claim, on_surveyed, watch);
+    buffer_free(&epochs);
+}
+
+static void look(struct watch *watch, usec now)
+{
+    struct endpoint *endpoint;
+
+    watch->looked_at = now;
+    if (!watch->is_surveying && now >= watch->may_survey_at) {
+        survey(watch);
+        return;
+    }
+    watch->owes_survey = true;
+    TAILQ_FOREACH (endpoint, &watch->relay->endpoints, link) {
+        if (endpoint->pending.found_at > now - WARM && endpoint->pending.due_at > now)
+            lane_expect(&endpoint->pending, now, CURSOR_END);
+    }
+}
+
+static void on_bell(void *context, const struct answer *answer)
+{
+    struct watch *watch = context;
+    bool was_secured = watch->is_secured;
+
+    watch->is_asking = false;
+    watch->is_secured = answer->ok && survey_read_yes(answer);
+    if (watch->is_secured && !was_secured)
+        watch->secured_at = clock_now();
+    /* Whatever was enqueued just before did not ring. */
+    if (watch->is_secured) {
+        watch->owes_survey = true;
+        watch->looked_at = 0;
+    }
+    alarm_wake(watch->alarm);
+}
+
+static void tend_bell(struct watch *watch, usec poll, usec now, usec *next)
+{
+    bool lets_go = watch->is_secured && (watch->was_rung || !watch->is_listening);
+    usec time = MAX(watch->active_at + watch->linger, watch->asked_at + poll);
+
+    if (watch->is_secured)
+        time = watch->asked_at + (lets_go ? FASTEST_POLL : SLEEPING_POLL);
+    if (watch->is_asking || (!watch->is_listening && !lets_go) || !has_come(time, now, next))
+        return;
+    watch->is_asking = true;
+    watch->was_rung = lets_go;
+    watch->asked_at = now;
+    survey_hold_bell(watch->relay->store, !lets_go, on_bell, watch);
+}
+
+static usec step(void *context, usec now)
+{
+    struct watch *watch = context;
+    usec poll = MIN(MAX((now - watch->active_at) / 8, FASTEST_POLL), SLOWEST_POLL);
+    usec next = NEVER;
+
+    /* The heartbeat wakes it again. */
+    if (now >= watch->relay->lease_until)
+        return NEVER;
+    tend_bell(watch, poll, now, &next);
+
+    /* Renewing the bell owes a survey, and that is the slow poll. */
+    bool is_asleep = watch->is_secured && !watch->was_rung && !watch->owes_survey;
+
+    if (!is_asleep && has_come(watch->looked_at + poll, now, &next)) {
+        look(watch, now);
+        next = MIN(next, now + poll);
+    }
+    return next;
+}
+
+struct watch *watch_new(struct relay *relay)
+{
+    struct watch *watch = xmalloc(sizeof *watch);
+
+    *watch = (struct watch){
+        .relay = relay, .alarm = alarm_new(relay->loop, step, watch), .linger = SHORTEST_LINGER};
+    return watch;
+}
+
+void watch_free(struct watch *watch)
+{
+    alarm_free(watch->alarm);
+    free(watch);
+}

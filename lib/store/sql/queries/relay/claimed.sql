@@ -1,0 +1,1 @@
+SELECT * FROM outbox.claimed($1, $2, $3)

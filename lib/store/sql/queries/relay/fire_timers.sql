@@ -1,0 +1,1 @@
+SELECT outbox.fire_timers($1)

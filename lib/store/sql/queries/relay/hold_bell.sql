@@ -1,0 +1,1 @@
+SELECT outbox.hold_bell($1, $2)

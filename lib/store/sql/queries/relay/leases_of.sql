@@ -1,0 +1,1 @@
+SELECT * FROM outbox.leases_of($1::text::uuid)

@@ -1,0 +1,1 @@
+SELECT outbox.leave_fleet($1::text::uuid)

@@ -1,0 +1,1 @@
+SELECT NULL::bigint FROM outbox.limit_transaction($1)

@@ -1,0 +1,1 @@
+SELECT * FROM outbox.remaining($1, $2)

@@ -1,0 +1,1 @@
+SELECT * FROM outbox.sample_enqueuers($1)

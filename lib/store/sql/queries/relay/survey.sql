@@ -1,0 +1,1 @@
+SELECT * FROM outbox.survey($1, $2)
