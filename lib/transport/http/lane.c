@@ -33,6 +33,7 @@ struct lane {
     struct call_list waiting;
     LIST_HEAD(, slot) running, spare;
     struct slot *scout;
+    bool answered;
     bool multiplexed;  /* the latest response came over HTTP/2 */
     int newest_socket; /* connected, or -1 */
     size_t descriptors;
@@ -174,8 +175,10 @@ static void finish(struct slot *slot, CURLcode result, bool cut_off)
     struct exchange *exchange = &slot->exchange;
     struct call *call = exchange->call;
 
-    if (exchange->response.status != 0)
+    if (exchange->response.status != 0) {
+        lane->answered = true;
         lane->multiplexed = exchange_is_multiplexed(exchange);
+    }
     curl_multi_remove_handle(lane->multi, exchange->easy);
     exchange_end(exchange, result, cut_off);
     if (slot->starved && exchange->sends == 0)
@@ -272,7 +275,8 @@ static void start_waiting(struct lane *lane)
         return;
     /* libcurl writes each HTTP/2 frame by itself. Corked, a request leaves in one piece, and a
      * burst in a few packets. */
-    int corked = lane->multiplexed ? lane->newest_socket : -1;
+    bool may_multiplex = lane->answered ? lane->multiplexed : lane->target->url.tls;
+    int corked = may_multiplex ? lane->newest_socket : -1;
     if (corked >= 0)
         cork(corked, 1);
     while (lane->scout == NULL && !STAILQ_EMPTY(&lane->waiting) && has_budget(lane))

@@ -1,0 +1,185 @@
+#include "transport/http/response.h"
+
+#include "base/alloc.h"
+#include "base/secrets.h"
+#include "support/fuzz.h"
+#include "support/test.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define NOW (784111777 * SECOND) /* Sun, 06 Nov 1994 08:49:37 GMT */
+
+static struct status_rule successes[] = {{NULL, 200, 299}};
+static struct status_rule retries[] = {{NULL, 300, 401}, {NULL, 408, 409}, {NULL, 429, 599}};
+static const struct endpoint_config endpoint = {.success_status = {successes, COUNT_OF(successes)},
+                                                .retry_status = {retries, COUNT_OF(retries)}};
+static const struct target target = {.endpoint = &endpoint};
+static struct response response;
+static struct reply reply;
+
+/* `headers` are joined by "\n". */
+static void begin(int status, const char *headers, bool keep)
+{
+    response_begin(&response, &target, "POST", keep);
+    response.status = status;
+    for (const char *end = NULL; *headers != '\0'; headers = end + (*end == '\n')) {
+        end = strchrnul(headers, '\n');
+        assert_true(response_add_header(&response, headers, (size_t)(end - headers)));
+    }
+}
+
+static const struct reply *end(bool complete)
+{
+    reply_clear(&reply);
+    response_judge(&response, complete, NOW, &reply);
+    return &reply;
+}
+
+static const struct reply *judge(int status, const char *headers)
+{
+    begin(status, headers, true);
+    return end(true);
+}
+
+static void each_status_has_a_verdict_an_effect_and_a_sign(void **state)
+{
+    (void)state;
+    static const struct reply expected[] = {
+        {VERDICT_RETRY, EFFECT_UNKNOWN, SIGN_ALIVE, .status = 302},
+        {VERDICT_RETRY, EFFECT_REFUSED, SIGN_ALIVE, .status = 401},
+        {VERDICT_RETRY, EFFECT_UNKNOWN, SIGN_ALIVE, .status = 408},
+        {VERDICT_RETRY, EFFECT_UNKNOWN, SIGN_ALIVE, .status = 409},
+        {VERDICT_REJECTED, EFFECT_REFUSED, SIGN_ALIVE, .status = 422},
+        {VERDICT_RETRY, EFFECT_NONE, SIGN_THROTTLED, .status = 429},
+        {VERDICT_RETRY, EFFECT_UNKNOWN, SIGN_ALIVE, .status = 500},
+        {VERDICT_RETRY, EFFECT_UNKNOWN, SIGN_UNREACHABLE, .status = 502},
+        {VERDICT_RETRY, EFFECT_UNKNOWN, SIGN_UNREACHABLE, .status = 503},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        judge(expected[i].status, "");
+        assert_int_equal(reply.verdict, expected[i].verdict);
+        assert_int_equal(reply.effect, expected[i].effect);
+        assert_int_equal(reply.sign, expected[i].sign);
+    }
+    assert_string_equal(reply.error, "HTTP 503");
+    assert_int_equal(judge(503, "Retry-After: 1")->sign, SIGN_THROTTLED);
+    assert_int_equal(judge(204, "")->verdict, VERDICT_ACCEPTED);
+    assert_null(reply.error);
+}
+
+static void stripe_overrides_the_retry_list(void **state)
+{
+    (void)state;
+    assert_int_equal(judge(500, "stripe-should-retry: false")->verdict, VERDICT_REJECTED);
+    assert_int_equal(judge(402, "Stripe-Should-Retry: true")->verdict, VERDICT_RETRY);
+    assert_int_equal(judge(200, "Stripe-Should-Retry: true")->verdict, VERDICT_ACCEPTED);
+}
+
+static void retry_after_is_read_in_both_forms_and_clamped(void **state)
+{
+    (void)state;
+    assert_int_equal(judge(429, "retry-after: 120\r")->retry_after, 2 * MINUTE);
+    assert_int_equal(judge(429, "Retry-After: 99999999999999999999999")->retry_after, DAY);
+    assert_int_equal(judge(429, "Retry-After: -5")->retry_after, 0);
+    assert_int_equal(judge(429, "Retry-After: soon")->retry_after, 0);
+    assert_int_equal(judge(429, "Retry-After: Sun, 06 Nov 1994 08:50:37 GMT")->retry_after, MINUTE);
+    assert_int_equal(judge(429, "Retry-After: Sunday, 06-Nov-94 08:50:37 GMT")->retry_after,
+                     MINUTE);
+    assert_int_equal(judge(429, "Retry-After: Sun Nov  6 08:48:37 1994")->retry_after, 0);
+    assert_int_equal(judge(429, "Retry-After: Fri, 31 Dec 9999 23:59:59 GMT")->retry_after, DAY);
+    judge(429, "Retry-After: Mon, 01 Jan 2001 00:00:07 GMT\nDate: Mon, 01 Jan 2001 00:00:00 GMT");
+    assert_int_equal(reply.retry_after, 7 * SECOND);
+}
+
+static void headers_become_json_without_cookies_or_secrets(void **state)
+{
+    (void)state;
+    secrets_add("sk_live_123");
+    judge(200, "HTTP/1.1 200 OK: fine\nX-A: 1\nSET-COOKIE: s=1\nx-a: 2\nEcho: sk_live_123\xff");
+    secrets_forget("sk_live_123");
+    assert_string_equal(reply.headers, "{\"x-a\":\"1, 2\",\"echo\":\"[redacted]\\\\xff\"}");
+}
+
+static void no_part_of_a_secret_survives_the_cut(void **state)
+{
+    (void)state;
+    static const char secret[] = "QQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQZ";
+
+    secrets_add(secret);
+    for (size_t padding = RESPONSE_EXCERPT - sizeof secret; padding < RESPONSE_EXCERPT;
+         padding += 7) {
+        begin(500, "", false);
+        for (size_t i = 0; i < padding; i++)
+            response_add_body(&response, " ", 1);
+        while (response_add_body(&response, secret, strlen(secret)))
+            ;
+        assert_in_range(end(false)->body.length, 0, RESPONSE_EXCERPT);
+        assert_null(strchr(buffer_text(&reply.body), 'Q'));
+    }
+    secrets_forget(secret);
+}
+
+static void an_endless_body_is_cut_and_a_broken_one_dropped(void **state)
+{
+    (void)state;
+    begin(200, "", true);
+    while (response_add_body(&response, "0123456789", 10))
+        ;
+    assert_int_equal(end(false)->verdict, VERDICT_ACCEPTED);
+    assert_int_equal(reply.body.length, RESPONSE_LIMIT);
+
+    begin(200, "", true);
+    response_add_body(&response, "12", 2);
+    assert_int_equal(end(false)->verdict, VERDICT_ACCEPTED);
+    assert_int_equal(reply.body.length, 0);
+}
+
+static void fuzzed_headers_give_valid_json(void **state)
+{
+    (void)state;
+    static const char *const pieces[] = {"\nRetry-After: ",
+                                         "\nDate: ",
+                                         "\nA:",
+                                         "\n",
+                                         ":",
+                                         " ",
+                                         "9",
+                                         "e",
+                                         "0x",
+                                         "Nov ",
+                                         "\xff",
+                                         "\xc3",
+                                         "é",
+                                         "\"",
+                                         "\\",
+                                         "\xed\xa0\x80",
+                                         NULL};
+    struct buffer headers = {0};
+
+    for (unsigned long round = fuzz_begin(3000); round > 0; round--) {
+        json_t *parsed = json_loads(judge(429, fuzz_text(&headers, pieces, 12))->headers, 0, NULL);
+
+        assert_true(json_is_object(parsed));
+        assert_in_range(reply.retry_after, 0, DAY);
+        json_decref(parsed);
+    }
+    buffer_free(&headers);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_status_has_a_verdict_an_effect_and_a_sign),
+        cmocka_unit_test(stripe_overrides_the_retry_list),
+        cmocka_unit_test(retry_after_is_read_in_both_forms_and_clamped),
+        cmocka_unit_test(headers_become_json_without_cookies_or_secrets),
+        cmocka_unit_test(no_part_of_a_secret_survives_the_cut),
+        cmocka_unit_test(an_endless_body_is_cut_and_a_broken_one_dropped),
+        cmocka_unit_test(fuzzed_headers_give_valid_json),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,68 @@
+#include "transport/http/token.h"
+
+#include "base/secrets.h"
+#include "support/test.h"
+
+static struct token *parse(const char *json)
+{
+    struct buffer body = {0};
+    struct error err;
+
+    buffer_append_text(&body, json);
+    struct token *token = token_parse(&body, 0, SECOND, &err);
+    buffer_free(&body);
+    return token;
+}
+
+static usec renewal(const char *json)
+{
+    struct token *token = parse(json);
+    usec renew_at = token->renew_at;
+
+    token_release(token);
+    return renew_at;
+}
+
+static void a_token_is_renewed_after_three_quarters_of_its_life(void **state)
+{
+    (void)state;
+    assert_int_equal(renewal("{\"access_token\": \"t\", \"expires_in\": 100}"), 75 * SECOND);
+    assert_int_equal(renewal("{\"access_token\": \"t\", \"expires_in\": \"100\"}"), 75 * SECOND);
+    assert_int_equal(renewal("{\"access_token\": \"t\", \"expires_in\": 1e300}"), 18 * HOUR);
+    assert_int_equal(renewal("{\"access_token\": \"t\", \"token_type\": \"BEARER\"}"), 45 * MINUTE);
+}
+
+static void what_is_no_bearer_token_is_refused(void **state)
+{
+    (void)state;
+    assert_null(parse("<html>"));
+    assert_null(parse("{\"access_token\": 7}"));
+    assert_null(parse("{\"access_token\": \"t\\r\\nX-More: 1\"}"));
+    assert_null(parse("{\"access_token\": \"t\", \"token_type\": \"mac\"}"));
+}
+
+static void a_token_is_secret_while_it_lives(void **state)
+{
+    (void)state;
+    struct token *token = parse("{\"access_token\": \"abcd1234efgh\"}");
+    struct buffer text = {0};
+
+    buffer_append_text(&text, "abcd1234efgh ");
+    secrets_redact(&text);
+    token_release(token);
+    buffer_append_text(&text, "abcd1234efgh");
+    secrets_redact(&text);
+    assert_string_equal(text.data, "[redacted] abcd1234efgh");
+    buffer_free(&text);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_token_is_renewed_after_three_quarters_of_its_life),
+        cmocka_unit_test(what_is_no_bearer_token_is_refused),
+        cmocka_unit_test(a_token_is_secret_while_it_lives),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
