@@ -180,6 +180,7 @@ def test_firing_reads_none_of_the_timers_that_wait(db):
     db.execute(setting(PAST))
     relay = begin(db)
     relay.execute(f"{FIRE}; SELECT outbox.prune(); SELECT outbox.survey('{{}}', 0)")
+    relay.execute("SELECT * FROM outbox.status")
     assert 0 < ask(relay, "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class "
                           "WHERE relname LIKE 'timer%'") < 30
 

@@ -37,9 +37,10 @@ END $$;
 
 CREATE VIEW outbox.status AS
 WITH RECURSIVE timed (endpoint) AS (
-    SELECT min(endpoint) FROM outbox.timer
+    SELECT min(endpoint) FROM outbox.timer_clock WHERE next_run_at IS NOT NULL
     UNION ALL
-    SELECT (SELECT min(t.endpoint) FROM outbox.timer t WHERE t.endpoint > timed.endpoint)
+    SELECT (SELECT min(t.endpoint) FROM outbox.timer_clock t
+            WHERE t.endpoint > timed.endpoint AND t.next_run_at IS NOT NULL)
     FROM timed WHERE timed.endpoint IS NOT NULL
 ), condition AS MATERIALIZED (
     SELECT * FROM outbox.condition

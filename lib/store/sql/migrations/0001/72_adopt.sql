@@ -10,6 +10,7 @@ BEGIN
 
     IF discard_pending THEN
         DELETE FROM outbox.timer;
+        DELETE FROM outbox.timer_clock;
         DELETE FROM outbox.message;
         DELETE FROM outbox.hint h
         WHERE NOT EXISTS (SELECT FROM outbox.message m
