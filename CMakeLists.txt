@@ -45,6 +45,8 @@ file(GLOB_RECURSE daemon_sources CONFIGURE_DEPENDS daemon/*.c)
 add_executable(outboxd ${daemon_sources})
 target_include_directories(outboxd PRIVATE daemon)
 target_link_libraries(outboxd PRIVATE outboxd_lib)
+file(GLOB dashboard CONFIGURE_DEPENDS daemon/admin/web/*)
+embed(outboxd web ${dashboard})
 
 include(cmake/Install.cmake)
 

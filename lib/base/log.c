@@ -2,7 +2,6 @@
 
 #include "base/alloc.h"
 #include "base/secrets.h"
-#include "base/text.h"
 
 #include <jansson.h>
 #include <stdarg.h>
@@ -56,18 +55,6 @@ static char *timestamp(void)
     return xasprintf("%s.%03ldZ", seconds, now.tv_nsec / 1000000);
 }
 
-static char *made_safe(const char *text)
-{
-    struct buffer redacted = {0};
-    struct buffer printable = {0};
-
-    buffer_append_text(&redacted, text);
-    secrets_redact(&redacted);
-    text_append_printable(&printable, redacted.data, redacted.length);
-    buffer_free(&redacted);
-    return buffer_take(&printable);
-}
-
 static void append_json(struct buffer *line, const char *time, enum log_level level,
                         const char *endpoint, const char *message)
 {
@@ -84,8 +71,8 @@ static void write_event(enum log_level level, const char *raw_endpoint, const ch
 {
     bool journal = writes_to_journal();
     char *time = timestamp();
-    char *endpoint = raw_endpoint != NULL ? made_safe(raw_endpoint) : NULL;
-    char *message = made_safe(raw_message);
+    char *endpoint = raw_endpoint != NULL ? secrets_safe_line(raw_endpoint) : NULL;
+    char *message = secrets_safe_line(raw_message);
     struct buffer line = {0};
 
     if (journal)

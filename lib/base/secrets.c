@@ -6,6 +6,7 @@
 #include "base/secrets.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -275,4 +276,16 @@ void secrets_redact(struct buffer *bytes)
     free(marks);
     buffer_free(bytes);
     *bytes = redacted;
+}
+
+char *secrets_safe_line(const char *text)
+{
+    struct buffer redacted = {0};
+    struct buffer printable = {0};
+
+    buffer_append_text(&redacted, text);
+    secrets_redact(&redacted);
+    text_append_printable(&printable, redacted.data, redacted.length);
+    buffer_free(&redacted);
+    return buffer_take(&printable);
 }

@@ -20,3 +20,6 @@ void secrets_forget(const char *secret);
  * JSON-escaped; one of under 8 bytes only as a whole word. Redact before truncating, or half a
  * secret survives. */
 void secrets_redact(struct buffer *bytes);
+
+/* `text` redacted, then made one printable line. The caller frees it. */
+char *secrets_safe_line(const char *text);

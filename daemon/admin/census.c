@@ -1,0 +1,238 @@
+#include "admin/census.h"
+
+#include "base/alloc.h"
+
+#include <event2/event.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+/* Some 10,000 ordinary messages, which take milliseconds to count. */
+static const long long small_table_bytes = 8LL * 1024 * 1024;
+/* How long askers wait for a database that should answer at once. */
+static const usec patience = SECOND;
+/* A large table may be nearly empty. If it was last counted within this, askers wait as long. */
+static const usec moment = 50 * MILLISECOND;
+static const usec longest_pause_between_rounds = 250 * MILLISECOND;
+static const usec oldest_usable = 5 * MINUTE;
+enum { REST_PER_COUNT = 9, PAUSE_PER_ROUND = 2 };
+
+struct asker {
+    census_callback *callback;
+    void *context;
+    void *asker;
+    STAILQ_ENTRY(asker) next;
+};
+
+STAILQ_HEAD(askers, asker);
+
+struct census {
+    struct reports *reports;
+
+    struct askers present; /* in the round under way, if there is one */
+    struct askers queued;  /* for the next: this one may have looked before they asked */
+    uint64_t round;
+    usec round_began_at;
+    usec next_round_at;
+    struct event *round_start;
+    struct event *round_limit;
+    bool sizing;
+    bool wants_own_count; /* the round is for a small table, and its count has yet to start */
+
+    bool counting;
+    bool count_is_void;
+    usec count_began_at;
+    usec count_cost; /* of the last; NEVER before the first */
+    usec next_count_at;
+    bool hurried; /* the next count need not wait for that */
+
+    json_t *status;
+    usec status_at;
+    struct error problem; /* empty if there is none */
+};
+
+static void arm(struct event *timer, usec delay)
+{
+    struct timeval interval = clock_timeval(delay);
+
+    evtimer_add(timer, &interval);
+}
+
+static bool in_round(const struct census *census)
+{
+    return !STAILQ_EMPTY(&census->present);
+}
+
+static void replace_status(struct census *census, json_t *status, const char *problem)
+{
+    json_decref(census->status);
+    census->status = status;
+    error_set(&census->problem, "%s", problem);
+}
+
+/* Counts again as soon as it is back. */
+static void lose_database(struct census *census, const char *problem)
+{
+    replace_status(census, NULL, problem);
+    census_hurry(census);
+}
+
+static void end_round(struct census *census)
+{
+    struct tally tally = {.round = ++census->round, .counting = census->counting};
+    usec pause;
+
+    if (clock_now() - census->status_at > oldest_usable) {
+        json_decref(census->status);
+        census->status = NULL;
+    }
+    tally.status = census->status;
+    tally.age = clock_now() - census->status_at;
+    tally.problem = census->problem.text[0] != '\0' ? census->problem.text : NULL;
+    while (in_round(census)) {
+        struct asker *asker = STAILQ_FIRST(&census->present);
+
+        STAILQ_REMOVE_HEAD(&census->present, next);
+        asker->callback(asker->context, asker->asker, &tally);
+        free(asker);
+    }
+    census->wants_own_count = false;
+    evtimer_del(census->round_limit);
+
+    /* So that asking without cease keeps neither the database nor this loop busy. */
+    pause = PAUSE_PER_ROUND * (clock_now() - census->round_began_at);
+    if (pause > longest_pause_between_rounds)
+        pause = longest_pause_between_rounds;
+    census->next_round_at = clock_now() + pause;
+    if (!STAILQ_EMPTY(&census->queued))
+        arm(census->round_start, pause);
+}
+
+static void begin_count(struct census *census);
+
+static void on_counted(void *context, const struct report *report)
+{
+    struct census *census = context;
+    usec now = clock_now();
+
+    census->counting = false;
+    if (!census->count_is_void) {
+        census->count_cost = now - census->count_began_at;
+        census->status_at = census->count_began_at;
+        census->next_count_at = now + REST_PER_COUNT * census->count_cost;
+        if (report->ok)
+            replace_status(census, must(json_loads(report->text, 0, NULL)), "");
+        else
+            replace_status(census, NULL, report->text);
+    }
+    if (census->wants_own_count && report->ok)
+        begin_count(census);
+    else if (in_round(census) && !census->sizing)
+        end_round(census);
+}
+
+static void begin_count(struct census *census)
+{
+    census->counting = true;
+    census->count_is_void = false;
+    census->hurried = false;
+    census->wants_own_count = false;
+    census->count_began_at = clock_now();
+    reports_run(census->reports, &(struct report_request){.kind = REPORT_STATUS}, on_counted,
+                census);
+}
+
+static void on_sized(void *context, const struct report *report)
+{
+    struct census *census = context;
+
+    census->sizing = false;
+    if (!in_round(census))
+        return;
+    if (!report->ok) {
+        lose_database(census, report->text);
+        end_round(census);
+    } else if (strtoll(report->text, NULL, 10) <= small_table_bytes) {
+        census->wants_own_count = true;
+        if (!census->counting)
+            begin_count(census);
+    } else if (census->counting || (clock_now() < census->next_count_at && !census->hurried)) {
+        end_round(census);
+    } else {
+        begin_count(census);
+        if (census->count_cost < moment)
+            arm(census->round_limit, moment);
+        else
+            end_round(census);
+    }
+}
+
+static void on_round_start(evutil_socket_t unused, short events, void *context)
+{
+    struct census *census = context;
+
+    (void)unused, (void)events;
+    STAILQ_CONCAT(&census->present, &census->queued);
+    census->round_began_at = clock_now();
+    arm(census->round_limit, patience);
+    if (!census->sizing) {
+        census->sizing = true;
+        reports_run(census->reports, &(struct report_request){.kind = REPORT_SIZE}, on_sized,
+                    census);
+    }
+}
+
+static void on_round_limit(evutil_socket_t unused, short events, void *context)
+{
+    struct census *census = context;
+
+    (void)unused, (void)events;
+    if (census->sizing)
+        lose_database(census, "the database does not answer");
+    end_round(census);
+}
+
+struct census *census_new(struct event_base *loop, struct reports *reports)
+{
+    struct census *census = xcalloc(1, sizeof *census);
+
+    census->reports = reports;
+    census->count_cost = NEVER;
+    STAILQ_INIT(&census->present);
+    STAILQ_INIT(&census->queued);
+    census->round_start = must(evtimer_new(loop, on_round_start, census));
+    census->round_limit = must(evtimer_new(loop, on_round_limit, census));
+    return census;
+}
+
+void census_free(struct census *census)
+{
+    STAILQ_CONCAT(&census->present, &census->queued);
+    replace_status(census, NULL, "the relay is stopping");
+    end_round(census);
+    event_free(census->round_limit);
+    event_free(census->round_start);
+    free(census);
+}
+
+void census_ask(struct census *census, census_callback *callback, void *context, void *asker)
+{
+    struct asker *entry = xmalloc(sizeof *entry);
+
+    *entry = (struct asker){.callback = callback, .context = context, .asker = asker};
+    if (!in_round(census) && STAILQ_EMPTY(&census->queued))
+        arm(census->round_start, census->next_round_at - clock_now());
+    STAILQ_INSERT_TAIL(&census->queued, entry, next);
+}
+
+void census_hurry(struct census *census)
+{
+    census->hurried = true;
+}
+
+void census_forget(struct census *census)
+{
+    replace_status(census, NULL, "");
+    census->count_is_void = true;
+    census_hurry(census);
+}

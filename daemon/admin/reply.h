@@ -1,0 +1,13 @@
+/* reply.h - answers a request, with the headers that keep a browser from trusting it too far. */
+#pragma once
+
+#include <event2/http.h>
+
+/* Those that evhttp has no name for. */
+enum { STATUS_UNAUTHORIZED = 401, STATUS_FORBIDDEN = 403 };
+
+void reply_send(struct evhttp_request *request, int status, const char *content_type,
+                const char *body);
+
+/* One line of plain text, with secrets redacted. */
+void reply_line(struct evhttp_request *request, int status, const char *line);

@@ -1,0 +1,2 @@
+-- Endpoint $1, or all for NULL.
+SELECT '{}' FROM outbox.resume($1::text)

@@ -1,0 +1,2 @@
+-- The bytes that counting would have to read.
+SELECT pg_relation_size('outbox.message')::text
