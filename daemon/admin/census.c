@@ -1,6 +1,8 @@
 #include "admin/census.h"
 
 #include "base/alloc.h"
+#include "base/error.h"
+#include "base/log.h"
 
 #include <event2/event.h>
 #include <stdlib.h>
@@ -49,6 +51,7 @@ struct census {
     json_t *status;
     usec status_at;
     struct error problem; /* empty if there is none */
+    struct log_ration failures;
 };
 
 static void arm(struct event *timer, usec delay)
@@ -120,10 +123,12 @@ static void on_counted(void *context, const struct report *report)
         census->count_cost = now - census->count_began_at;
         census->status_at = census->count_began_at;
         census->next_count_at = now + REST_PER_COUNT * census->count_cost;
-        if (report->ok)
+        if (report->ok) {
             replace_status(census, must(json_loads(report->text, 0, NULL)), "");
-        else
+        } else {
+            log_rationed(&census->failures, LEVEL_WARNING, NULL, "cannot count messages: %s", report->text);
             replace_status(census, NULL, report->text);
+        }
     }
     if (census->wants_own_count && report->ok)
         begin_count(census);

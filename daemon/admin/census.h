@@ -4,8 +4,8 @@
  * Counting reads every message. So each round of askers begins with a look at the table's size. A
  * small table is counted while they wait, and they see all that was committed before they asked. A
  * large one is counted behind their backs, for a tenth of the time at most, and they get the last
- * count with its age. Nothing runs while nobody asks, and a count is dropped as soon as the database
- * fails to answer.
+ * count with its age. Nothing runs while nobody asks, and a count is dropped as soon as the
+ * database fails to answer.
  */
 #pragma once
 

@@ -61,7 +61,8 @@ static void enter_stage(struct client *client, enum stage stage)
     client->since = clock_now();
 }
 
-static void on_received(struct evbuffer *input, const struct evbuffer_cb_info *change, void *context)
+static void on_received(struct evbuffer *input, const struct evbuffer_cb_info *change,
+                        void *context)
 {
     struct client *client = context;
 

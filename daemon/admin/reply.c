@@ -8,7 +8,7 @@
 #include <string.h>
 
 void reply_send(struct evhttp_request *request, int status, const char *content_type,
-                   const char *body)
+                const char *body)
 {
     static const char *const always[][2] = {
         {"Connection", "close"},

@@ -41,7 +41,8 @@ struct caller {
     void *context;
 };
 
-static void bind_field(struct params *params, const struct report_request *request, enum field field)
+static void bind_field(struct params *params, const struct report_request *request,
+                       enum field field)
 {
     switch (field) {
     case ENDPOINT:
