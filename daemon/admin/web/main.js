@@ -10,7 +10,7 @@ import { showOverview } from "./overview.js";
 import { showPlots } from "./plot.js";
 
 const INTERVAL_MS = 2000;
-const INTERVAL_WHILE_COUNTING_MS = 100;
+const INTERVAL_WHILE_COUNTING_MS = 150;
 
 const tokenField = byId("token", HTMLInputElement);
 

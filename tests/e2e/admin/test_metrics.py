@@ -2,13 +2,15 @@
 
 import json
 import re
+import shutil
 import subprocess
 from datetime import datetime
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, conda, eventually
+from harness import ROOT, eventually
+from harness.programs import unpacked_deb
 
 ALERTS = ROOT / "config/alerts.yaml"
 MANUAL = ROOT / "docs/monitoring.md"
@@ -16,7 +18,8 @@ ODD_NAME = 'a"b\\c} 1 <é>'
 
 
 def promtool(*args, text=None):
-    result = subprocess.run([conda("prometheus=2.34.0") / "promtool", *args], input=text, text=True,
+    program = shutil.which("promtool") or unpacked_deb("prometheus") / "promtool"
+    result = subprocess.run([program, *args], input=text, text=True,
                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert result.returncode == 0, result.stdout
 
@@ -129,7 +132,7 @@ def test_counts_and_health_go_with_the_database(db, make_proxy, serve, admin, fa
     serve(database=db.url_for(port=proxy.port), lease="2s")
     eventually(lambda: admin.metrics()["outboxd_status_available",], 1)
 
-    proxy.silence() if fault == "silence" else proxy.close()
+    proxy.silence() if fault == "silence" else proxy.stop()
     metrics = admin.metrics()
     assert metrics["outboxd_status_available",] == 0
     assert {key[0] for key in metrics}.isdisjoint({"outboxd_messages", "outboxd_status_age_seconds"})

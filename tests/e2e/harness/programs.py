@@ -30,6 +30,14 @@ def npm(*packages: str) -> Path:
                   "--prefix") / "node_modules"
 
 
+def unpacked_deb(package: str) -> Path:
+    """The usr/bin directory of a Debian package that would start a service if it were installed."""
+    if not shutil.which("apt-get"):
+        raise Unavailable(f"{package} needs apt-get, which is not installed")
+    unpack = 'mkdir "$0" && cd "$0" && apt-get -qq download "$1" && dpkg-deb -x ./*.deb .'
+    return _fetch((package,), "sh", "-c", unpack) / "usr/bin"
+
+
 def _fetch(packages: tuple[str, ...], installer: str, *options: str) -> Path:
     """The last of `options` introduces the directory to install in."""
     CACHE.mkdir(mode=0o755, parents=True, exist_ok=True)
