@@ -3,6 +3,7 @@ rule_files: [../../../config/alerts.yaml]
 
 tests:
   - name: a working fleet is quiet, through a restart and a short outage
+    interval: 1m
     input_series:
       - {series: 'outboxd_healthy{job="a",instance="1"}', values: 1x10 _ stale 0 1x60}
       - {series: 'outboxd_status_available{job="a",instance="1"}', values: 1x70}
@@ -19,6 +20,7 @@ tests:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[70m])', eval_time: 70m, exp_samples: []}
 
   - name: relays that fail or vanish
+    interval: 1m
     input_series:
       - {series: 'outboxd_healthy{job="gone",instance="1"}', values: 1x5 stale}
       - {series: 'outboxd_healthy{job="half",instance="2"}', values: 1x30}
@@ -37,6 +39,7 @@ tests:
           - {labels: '{alertname="OutboxdCountsMissing",job="stale",instance="4"}', value: 1}
 
   - name: each trouble of an endpoint alerts once, however many relays report it
+    interval: 1m
     input_series:
       - {series: 'outboxd_endpoint_condition{job="a",instance="1",endpoint="down",condition="down"}', values: 1x70}
       - {series: 'outboxd_endpoint_condition{job="a",instance="2",endpoint="down",condition="down"}', values: 1x70}
