@@ -1,5 +1,6 @@
 #include "service.h"
 
+#include "admin/admin.h"
 #include "base/alloc.h"
 #include "progress.h"
 #include "relay/relay.h"
@@ -26,6 +27,7 @@ struct service {
     struct event *signals[COUNT_OF(handled_signals)];
     struct event *tick;
     struct relay *relay;
+    struct admin *admin;
     bool is_stopping;
     enum relay_exit exit;
 
@@ -44,14 +46,16 @@ static void reload(struct service *service)
 
     const struct config *config = config_load(service->invocation->config_path, &err);
 
-    if (config != NULL) {
+    if (config != NULL && admin_listen(service->admin, config, &err)) {
         log_configure(config->log_format, config->log_level);
         relay_reload(service->relay, config);
+        admin_configure(service->admin, service->relay, config);
         config_release(service->config);
         service->config = config;
         log_event(LEVEL_INFO, NULL, "reloaded %s", service->invocation->config_path);
     } else {
         log_event(LEVEL_ERROR, NULL, "not reloaded, so the old settings stay: %s", err.text);
+        config_release(config);
     }
     sd_notify(0, "READY=1");
 }
@@ -154,7 +158,7 @@ static void prepare_process(void)
     }
 }
 
-static void serve(struct service *service, bool until_empty)
+static enum exit_status serve(struct service *service, bool until_empty)
 {
     const struct relay_options options = {
         .database = service->invocation->database,
@@ -163,8 +167,15 @@ static void serve(struct service *service, bool until_empty)
         .on_exit = on_relay_exit,
         .context = service,
     };
+    struct error err;
 
+    service->admin = admin_new(service->loop, options.database);
+    if (!admin_listen(service->admin, service->config, &err)) {
+        admin_free(service->admin);
+        return command_fail(EXIT_FAILED, "%s", err.text);
+    }
     service->relay = relay_new(service->loop, service->config, &options);
+    admin_configure(service->admin, service->relay, service->config);
     start_ticking(service);
     log_event(LEVEL_INFO, NULL, "outboxd %s started, with %zu endpoint%s", OUTBOXD_VERSION,
               service->config->endpoint_count, service->config->endpoint_count == 1 ? "" : "s");
@@ -173,7 +184,9 @@ static void serve(struct service *service, bool until_empty)
     event_base_dispatch(service->loop);
     progress_clear(&service->progress);
     event_free(service->tick);
+    admin_free(service->admin);
     relay_free(service->relay);
+    return service->exit == RELAY_DONE ? EXIT_DONE : EXIT_FAILED;
 }
 
 enum exit_status service_run(const struct invocation *invocation, bool until_empty)
@@ -197,11 +210,11 @@ enum exit_status service_run(const struct invocation *invocation, bool until_emp
         event_add(service.signals[i], NULL);
     }
 
-    serve(&service, until_empty);
+    enum exit_status status = serve(&service, until_empty);
 
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++)
         event_free(service.signals[i]);
     event_base_free(service.loop);
     config_release(service.config);
-    return service.exit == RELAY_DONE ? EXIT_DONE : EXIT_FAILED;
+    return status;
 }

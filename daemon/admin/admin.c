@@ -119,16 +119,15 @@ static void route(void *context, struct evhttp_request *request)
     }
 }
 
-struct admin *admin_new(struct event_base *loop, const struct relay *relay, const char *database)
+struct admin *admin_new(struct event_base *loop, const char *database)
 {
     struct admin *admin = xcalloc(1, sizeof *admin);
 
     admin->ignores_files_database = database != NULL;
     admin->clients = clients_new(loop, route, admin);
-    admin->api.relay = relay;
     admin->api.reports = reports_new(loop, database != NULL ? database : "");
     admin->api.census = census_new(loop, admin->api.reports);
-    admin->api.traffic = traffic_new(loop, relay);
+    admin->api.traffic = traffic_new(loop);
     return admin;
 }
 
@@ -149,12 +148,13 @@ bool admin_listen(struct admin *admin, const struct config *config, struct error
     return clients_listen(admin->clients, &config->admin, err);
 }
 
-void admin_configure(struct admin *admin, const struct config *config)
+void admin_configure(struct admin *admin, const struct relay *relay, const struct config *config)
 {
     const struct config *former = admin->config;
 
     admin->config = config_retain(config);
-    traffic_follow(admin->api.traffic, config->admin.token != NULL ? config : NULL);
+    admin->api.relay = relay;
+    traffic_follow(admin->api.traffic, relay, config->admin.token != NULL ? config : NULL);
     if (!admin->ignores_files_database &&
         (former == NULL || strcmp(former->database, config->database) != 0)) {
         census_forget(admin->api.census);

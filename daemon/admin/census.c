@@ -126,7 +126,8 @@ static void on_counted(void *context, const struct report *report)
         if (report->ok) {
             replace_status(census, must(json_loads(report->text, 0, NULL)), "");
         } else {
-            log_rationed(&census->failures, LEVEL_WARNING, NULL, "cannot count messages: %s", report->text);
+            log_rationed(&census->failures, LEVEL_WARNING, NULL, "cannot count messages: %s",
+                         report->text);
             replace_status(census, NULL, report->text);
         }
     }

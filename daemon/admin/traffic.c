@@ -115,23 +115,22 @@ static struct trail *find_trail(const struct traffic *traffic, const char *name)
     return endpoint != NULL ? &traffic->trails[endpoint - traffic->config->endpoints] : NULL;
 }
 
-struct traffic *traffic_new(struct event_base *loop, const struct relay *relay)
+struct traffic *traffic_new(struct event_base *loop)
 {
     struct traffic *traffic = xcalloc(1, sizeof *traffic);
 
-    traffic->relay = relay;
     traffic->timer = must(event_new(loop, -1, EV_PERSIST, on_step, traffic));
     return traffic;
 }
 
 void traffic_free(struct traffic *traffic)
 {
-    traffic_follow(traffic, NULL);
+    traffic_follow(traffic, NULL, NULL);
     event_free(traffic->timer);
     free(traffic);
 }
 
-void traffic_follow(struct traffic *traffic, const struct config *config)
+void traffic_follow(struct traffic *traffic, const struct relay *relay, const struct config *config)
 {
     size_t count = config != NULL ? config->endpoint_count : 0;
     struct trail *trails = xcalloc(count + 1, sizeof *trails);
@@ -143,7 +142,7 @@ void traffic_follow(struct traffic *traffic, const struct config *config)
             trails[i] = *former;
             former->points = NULL;
         } else {
-            trails[i].seen = *relay_stats(traffic->relay, config->endpoints[i].name);
+            trails[i].seen = *relay_stats(relay, config->endpoints[i].name);
         }
     }
     for (size_t i = 0; traffic->config != NULL && i < traffic->config->endpoint_count; i++)
@@ -154,13 +153,14 @@ void traffic_follow(struct traffic *traffic, const struct config *config)
         free(trails);
         free(traffic->total.points);
         event_del(traffic->timer);
-        *traffic = (struct traffic){.relay = traffic->relay, .timer = traffic->timer};
+        *traffic = (struct traffic){.timer = traffic->timer};
         return;
     }
     if (traffic->config == NULL) {
         traffic->stepped_at = clock_now();
         event_add(traffic->timer, &(struct timeval){.tv_sec = STEP_SECONDS});
     }
+    traffic->relay = relay;
     traffic->config = config;
     traffic->trails = trails;
 }

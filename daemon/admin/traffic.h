@@ -12,11 +12,12 @@
 
 struct traffic;
 
-struct traffic *traffic_new(struct event_base *loop, const struct relay *relay);
+struct traffic *traffic_new(struct event_base *loop);
 void traffic_free(struct traffic *traffic);
 
 /* Follows the endpoints of `config`, which must last until the next call; NULL follows none. */
-void traffic_follow(struct traffic *traffic, const struct config *config);
+void traffic_follow(struct traffic *traffic, const struct relay *relay,
+                    const struct config *config);
 
 /* {"step": seconds, "points": [[delivered/s, failed/s, median, p99], ...]}, oldest first, for one
  * endpoint or for all (NULL). Latencies are in seconds, or null where no call ended. */

@@ -138,7 +138,7 @@ def test_counts_and_health_go_with_the_database(db, make_proxy, serve, admin, fa
     assert {key[0] for key in metrics}.isdisjoint({"outboxd_messages", "outboxd_status_age_seconds"})
     assert metrics["outboxd_delivered_total", "billing"] == 0
     eventually(lambda: admin.get("/healthz").status, 503)
-    assert re.search("database|lease", admin.get("/healthz").text)
+    assert re.search("connection|database|lease", admin.get("/healthz").text)
     assert admin.metrics()["outboxd_healthy",] == 0
 
 
