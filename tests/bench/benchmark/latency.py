@@ -15,6 +15,7 @@ from .workload import NEXT, NO_BACKLOG, NOW, Shape, Writers, written
 
 _SECONDS = 5
 _FRESH_KEY = "gen_random_uuid()::text"
+_QUERY = re.compile(r"LOG:  (statement|execute \S+): (?!BEGIN|COMMIT)")
 
 
 def finish(relay: Contender) -> Figures:
@@ -42,7 +43,7 @@ def _trickle(relay: Contender, statement: str) -> Figures:
 def _idle_cost(relay: Outboxd) -> Figures:
     """The database must have been told to log its statements."""
     def statements() -> int:
-        return len(re.findall(r"LOG:  (statement:|execute )", relay.stage.setup.cluster.log))
+        return len(_QUERY.findall(relay.stage.setup.cluster.log))
 
     relay.db.execute(relay.enqueue(NEXT))
     finish(relay)
