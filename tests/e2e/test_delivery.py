@@ -144,7 +144,8 @@ def test_an_unknown_endpoint_waits_until_a_relay_knows_it(db, receiver, relay):
     db.enqueue("billing", "marker")
     eventually(db.count, 1)
     assert db.message(waiting)["attempts"] == 0
-    relay.wait_for_log("shipping")
+    eventually(lambda: db.value("SELECT condition FROM outbox.status WHERE endpoint = 'shipping'"),
+               "unrouted")
     relay.config["endpoints"]["shipping"] = {"url": receiver.url}
     relay.reload()
     assert drained(db, receiver) == ["marker", "parcel"]

@@ -79,7 +79,7 @@ def test_messages_that_fail_together_retry_apart(db, receiver, serve):
 def test_the_wait_after_attempt_10000_is_still_the_maximum(db, receiver, serve):
     receiver.answer = 500
     id = db.enqueue("billing")
-    db.execute("UPDATE outbox.message SET attempts = 9999")
+    db.execute("UPDATE outbox.message SET attempts = 9999, failures = 9999")
     serve(retry={"first": "1s", "max": "1h"})
     eventually(lambda: db.message(id)["last_status"], 500)
     assert db.message(id)["attempts"] == 10000
@@ -180,7 +180,7 @@ def test_an_expired_message_dies_unsent(db, receiver, serve):
     serve()
     message = dead(db, stale)
     assert (message["attempts"], message["outcome_unknown"]) == (0, False)
-    assert "expire" in message["last_error"]
+    assert "expire" in message["reason"]
     eventually(db.count, 1)
     assert receiver.payloads == ["fresh"]
 
@@ -205,4 +205,4 @@ def test_retries_end_at_expiry(db, receiver, serve):
     receiver.answer = 500
     serve(retry={"first": "50ms", "max": "50ms"})
     id = db.enqueue("billing", expires_at=db.value("SELECT now() + '1s'"))
-    assert "expire" in dead(db, id)["last_error"]
+    assert "expire" in dead(db, id)["reason"]

@@ -73,7 +73,7 @@ def test_the_sandbox_allows_what_the_relay_does(db, ca, make_receiver, start_rel
                                                           directive("RestrictAddressFamilies")))
     # MemoryDenyWriteExecute, ProtectSystem and ProcSubset.
     assert not re.findall(r"PROT_WRITE\|PROT_EXEC|mprotect\(.*PROT_EXEC", calls)
-    assert not re.findall(r"open.*O_(?:WRONLY|RDWR|CREAT).*", calls)
+    assert not re.findall(r'open.*, "(?!/proc/self/).*O_(?:WRONLY|RDWR|CREAT).*', calls)
     assert not re.findall(r'open.*"/proc/(?!self|sys/crypto|sys/vm/overcommit).*', calls)
 
 

@@ -1,0 +1,105 @@
+"""Applications notify only a relay that is asleep, and always wake it."""
+
+import random
+import signal
+import time
+
+import pytest
+
+from harness import enqueue, eventually
+
+SLOW_POLL = 1.0  # how long a message would wait after a lost wake-up
+
+
+@pytest.fixture
+def rings(db):
+    """A function that counts the notifications so far."""
+    heard = []
+    listener = db.connect(autocommit=True)
+    listener.add_notify_handler(heard.append)
+    listener.execute("LISTEN outbox_work")
+
+    def count():
+        marker = f"marker {len(heard)}"  # notifications arrive in commit order
+        db.execute("SELECT pg_notify('outbox_work', %s)", marker)
+        eventually(lambda: listener.execute("SELECT") and marker in [n.payload for n in heard])
+        return sum(not n.payload.startswith("marker") for n in heard)
+
+    return count
+
+
+def is_asleep(db):
+    return db.value("""
+        SELECT EXISTS (SELECT FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+                       WHERE d.datname = current_database() AND l.locktype = 'advisory'
+                         AND l.objid = 0 AND l.mode = 'ExclusiveLock')""")
+
+
+def test_nothing_rings_without_a_relay(db, receiver, start_relay, rings):
+    db.enqueue("billing")
+    relay = start_relay(db, {"billing": receiver.url})
+    eventually(lambda: db.count() == 0 and is_asleep(db))
+    relay.kill()
+    eventually(lambda: not is_asleep(db))
+    db.enqueue("billing")
+    assert rings() == 0
+
+
+def test_a_sleeping_relay_is_rung(db, receiver, start_relay, rings):
+    start_relay(db, {"billing": receiver.url})
+    for sent in range(1, 4):
+        eventually(lambda: is_asleep(db))
+        db.enqueue("billing")
+        receiver.wait_for(sent)
+    assert rings() >= 1  # it lets go for an instant whenever it renews its hold
+
+
+def test_nothing_rings_while_writers_overlap(db, receiver, start_relay, rings):
+    """As in a busy application, some transaction that enqueued silently is always open."""
+    writers = [db.connect(), db.connect()]
+    enqueue(writers[0], "billing")
+    start_relay(db, {"billing": receiver.url})
+    for n in range(1, 21):
+        enqueue(writers[n % 2], "billing")
+        writers[1 - n % 2].commit()
+        receiver.wait_for(n)
+    assert rings() == 0
+
+
+@pytest.mark.slow
+def test_a_frozen_relay_is_not_rung_for_long(db, receiver, start_relay, rings):
+    relay = start_relay(db, {"billing": receiver.url}, lease="30s")
+    eventually(lambda: is_asleep(db))
+    relay.signal(signal.SIGSTOP)
+    eventually(lambda: not is_asleep(db))
+    db.enqueue("billing")
+    assert rings() == 0
+    relay.signal(signal.SIGCONT)
+    eventually(db.count, 0)
+
+
+@pytest.mark.slow
+def test_no_wake_up_is_lost(db, receiver, start_relay):
+    """Each round commits a silent enqueue, which kept the relay awake, so that it now falls asleep.
+    Without a last look, about every other round would wait for the slow poll; a few are allowed,
+    for a busy machine."""
+    pauses = random.Random(1)
+    start_relay(db, {"billing": receiver.url})
+    app = db.connect()
+    waits = []
+    for sent in range(1, 41):
+        enqueue_silently(db, app)
+        time.sleep(pauses.uniform(0, 0.05))
+        app.commit()
+        committed_at = time.monotonic()
+        eventually(lambda: receiver.payloads.count("silent"), sent)
+        waits.append(time.monotonic() - committed_at)
+    assert sum(wait > 0.8 * SLOW_POLL for wait in waits) <= 3, waits
+
+
+def enqueue_silently(db, app):
+    """Rings from other transactions until the relay is awake to let this one through."""
+    while not app.execute("SELECT pg_try_advisory_xact_lock_shared(1869968482, 0)").fetchone()[0]:
+        db.execute("SELECT outbox.ring('billing')")
+        time.sleep(0.001)
+    enqueue(app, "billing", "silent")
