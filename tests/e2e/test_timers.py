@@ -1,11 +1,12 @@
 """Timers. The first half plays the relay's part in SQL, so that each race can be held still."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 import psycopg
 import pytest
-from harness import Gate, eventually
+from harness import Gate, eventually, outboxd
 
 PAST = "run_at => '2020-02-03 04:05:06.5+01'"
 FIRE = "SELECT outbox.fire_timers('e')"
@@ -231,6 +232,35 @@ def test_each_occurrence_goes_once_with_its_own_key(db, receiver, start_relay):
     assert {(time - first) % timedelta(milliseconds=50) for time in times} == {timedelta(0)}
 
 
+def test_a_cancel_that_said_true_is_never_sent(db, receiver, start_relay):
+    def race(isolation):
+        rng, app, stopped = random.Random(isolation), db.connect(), {}
+        for n in range(60):
+            name = f"{isolation} {n}"
+            db.execute(setting("delay => '3 ms'", f'"{name}"', name))
+            app.execute(f"SET TRANSACTION ISOLATION LEVEL {isolation}")
+            app.execute("SELECT pg_sleep(%s)", [rng.uniform(0, 0.008)])
+            stopped[name] = ask(app, f"SELECT outbox.cancel_timer('{name}')")
+            if n % 3:
+                app.commit()
+            else:
+                app.rollback()
+                stopped[name] = None
+        return stopped.items()
+
+    for _ in range(2):
+        start_relay(db, {"e": receiver.url})
+    db.enqueue("e", "serving")
+    receiver.wait_for(1)
+    with ThreadPoolExecutor() as pool:
+        races = list(pool.map(race, ["READ COMMITTED", "REPEATABLE READ"]))
+    eventually(lambda: names(db), [])
+    eventually(db.count, 0)
+    sent = receiver.payloads
+    for name, stopped in [*races[0], *races[1]]:
+        assert sent.count(name) in {True: [0], False: [0, 1], None: [1]}[stopped], name
+
+
 def test_a_timer_in_flight_cannot_be_cancelled(db, receiver, start_relay):
     receiver.answer = gate = Gate(500)
     start_relay(db, {"e": {"url": receiver.url, "retry": {"first": "10ms"}}})
@@ -257,3 +287,17 @@ def test_a_function_gets_the_scheduled_time_and_may_set_its_timer_again(db, star
     start_relay(db, {"e": {"function": "tock"}})
     eventually(lambda: db.column("SELECT at FROM tick ORDER BY n"),
                [first + timedelta(hours=n) for n in range(3)])
+
+
+def test_timers_need_only_the_granted_roles(db, receiver, start_relay):
+    for kind in ["app", "relay"]:
+        db.execute(f"CREATE ROLE {db.name}_{kind} LOGIN")
+        outboxd("grant", kind, f"{db.name}_{kind}", "-d", db.url)
+    app = db.connect(autocommit=True, user=f"{db.name}_app")
+    app.execute(setting("cron => '@yearly'"))
+    make_due(db)
+    start_relay(db.url_for(f"{db.name}_relay"), {"e": receiver.url})
+    receiver.wait_for(1)
+    assert ask(app, CANCEL) is True
+    with pytest.raises(psycopg.errors.InsufficientPrivilege):
+        app.execute("SELECT payload FROM outbox.timers")
