@@ -1,6 +1,7 @@
 """Large backlogs, large bodies and slow receivers stay within bounds."""
 
 import re
+import signal
 import time
 from pathlib import Path
 
@@ -94,11 +95,15 @@ def test_a_hundred_20_mb_bodies_do_not_exhaust_memory(db, receiver, start_relay)
 def test_statistics_from_an_empty_table_then_200000_rows(make_cluster, receiver, start_relay):
     db = make_cluster({"autovacuum": "off"}).create_database().migrate()
     db.execute("VACUUM ANALYZE")
-    relay = start_relay(db, {"billing": {"url": receiver.url, "concurrency": 4}})
+    receiver.answer = lambda request: 500 if len(receiver.requests) % 10 == 1 else 200
+    relay = start_relay(db, {"billing": {"url": receiver.url, "concurrency": 4,
+                                         "retry": {"first": "10ms"}}}, lease="5m")
     for _ in range(10):  # enough for PostgreSQL to settle on its plans
         db.enqueue("billing")
         eventually(db.count, 0)
+    relay.signal(signal.SIGSTOP)  # any plan would step over the rows while they are uncommitted
     db.enqueue_many("billing", 200000)
+    relay.signal(signal.SIGCONT)
     receiver.wait_for(3000)
     relay.stop()
     # One plan that walks the table would read all of it for each batch.

@@ -3,6 +3,8 @@
 -- Every write is conditional on the lease and the claim, so a relay that has lost either changes
 -- nothing, and repeating a settlement whose answer was lost does no harm. Nothing here waits for
 -- another transaction: each function returns the ids that one holds, and the relay tries those later.
+--
+-- Ids are joined with BETWEEN: given =, a plan made while the table was empty walks its whole index.
 
 CREATE FUNCTION outbox.is_leased(epoch bigint) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
@@ -36,7 +38,7 @@ BEGIN
     WITH removed AS (
         DELETE FROM outbox.message m
         USING unnest(ids, claims, statuses, responses) AS d (id, claim, status, response)
-        WHERE m.id = d.id AND m.epoch = remove_delivered.epoch AND m.claim = d.claim
+        WHERE m.id BETWEEN d.id AND d.id AND m.epoch = remove_delivered.epoch AND m.claim = d.claim
           AND d.id <> ALL (except_ids)
         RETURNING m.id, m.key_is_remembered, CASE WHEN keep_history > 0 THEN m END AS m, d.status, d.response
     ), receipts AS (
@@ -123,7 +125,8 @@ BEGIN
         response_headers = CASE WHEN o.effect IS NULL THEN m.response_headers ELSE o.headers END
     FROM unnest(ids, claims, phases, causes, effects, delays, statuses, errors, responses, header_sets)
          AS o (id, claim, phase, cause, effect, delay, status, error, response, headers)
-    WHERE m.id = o.id AND m.epoch = settle_kept.epoch AND m.claim = o.claim AND o.id <> ALL (locked_out);
+    WHERE m.id BETWEEN o.id AND o.id AND m.epoch = settle_kept.epoch AND m.claim = o.claim
+      AND o.id <> ALL (locked_out);
 
     IF any_ordered THEN
         PERFORM outbox.end_flights(endpoint, epoch, ids, claims, locked_out, true);
@@ -160,7 +163,7 @@ BEGIN
         run_at = coalesce(now() + outbox.span(o.delay), m.run_at),
         last_error = coalesce(outbox.as_text(o.error), m.last_error)
     FROM unnest(ids, claims, delays, errors) AS o (id, claim, delay, error)
-    WHERE m.id = o.id AND m.epoch = settle_unfinished.epoch AND m.claim = o.claim
+    WHERE m.id BETWEEN o.id AND o.id AND m.epoch = settle_unfinished.epoch AND m.claim = o.claim
       AND o.id <> ALL (locked_out);
     RETURN QUERY SELECT unnest(locked_out);
 END $$;
