@@ -159,16 +159,13 @@ bool command_parse_number(const char *text, int64_t lowest, int64_t highest, int
            *number <= highest;
 }
 
-enum exit_status command_fail(enum exit_status status, const char *format, ...)
+static __attribute__((format(printf, 1, 0))) void write_note(const char *format, va_list arguments)
 {
     struct buffer message = {0};
     struct buffer line = {0};
     char text[2048];
-    va_list arguments;
 
-    va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
     buffer_append_text(&message, text);
     secrets_redact(&message);
     text_append_printable(&line, message.data, message.length);
@@ -176,5 +173,23 @@ enum exit_status command_fail(enum exit_status status, const char *format, ...)
     fprintf(stderr, "outboxd: %s\n", buffer_text(&line));
     buffer_free(&line);
     buffer_free(&message);
+}
+
+void command_note(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    write_note(format, arguments);
+    va_end(arguments);
+}
+
+enum exit_status command_fail(enum exit_status status, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    write_note(format, arguments);
+    va_end(arguments);
     return status;
 }

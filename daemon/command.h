@@ -23,6 +23,7 @@ struct command_option {
 };
 
 struct invocation;
+struct session;
 
 struct command {
     const char *name;
@@ -31,7 +32,11 @@ struct command {
     const char *summary;
     const char *description;
     struct command_option options[COMMAND_OPTIONS_MAX]; /* besides -c, -d and -h */
+
+    /* One of these. The second is given a session on a database that has the current schema. */
     enum exit_status (*handler)(const struct invocation *invocation);
+    enum exit_status (*database_handler)(const struct invocation *invocation,
+                                         struct session *session);
 };
 
 struct invocation {
@@ -60,6 +65,9 @@ const char *invocation_value(const struct invocation *invocation, const char *op
 MUST_CHECK bool command_parse_number(const char *text, int64_t lowest, int64_t highest,
                                      int64_t *number);
 
-/* Writes one redacted, printable line to standard error, and returns `status`. */
+/* Writes one redacted, printable line to standard error. */
+void command_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same, and returns `status`. */
 enum exit_status command_fail(enum exit_status status, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define DATA_EXCEPTION "22"
+#define INSUFFICIENT_PRIVILEGE "42501"
+
 /* A default file that exists but cannot be read is an error: falling back to the PG* variables
  * could act on another database than the relay's. */
 static char *find_conninfo(const struct invocation *invocation, struct error *err)
@@ -34,8 +37,7 @@ enum exit_status database_connect(const struct invocation *invocation, struct se
     return EXIT_DONE;
 }
 
-enum exit_status database_run(const struct invocation *invocation,
-                              enum exit_status (*work)(const struct invocation *, struct session *))
+enum exit_status database_run(const struct invocation *invocation)
 {
     struct session *session;
     struct error err;
@@ -44,9 +46,17 @@ enum exit_status database_run(const struct invocation *invocation,
     if (status != EXIT_DONE)
         return status;
     if (schema_require(session, &err))
-        status = work(invocation, session);
+        status = invocation->command->database_handler(invocation, session);
     else
-        status = command_fail(EXIT_FAILED, "%s", err.text);
+        status = database_fail(session, &err);
     session_close(session);
     return status;
+}
+
+enum exit_status database_fail(const struct session *session, const struct error *err)
+{
+    if (session_failed_with(session, INSUFFICIENT_PRIVILEGE))
+        return command_fail(EXIT_FAILED, "%s; see `outboxd grant --help`", err->text);
+    return command_fail(session_failed_with(session, DATA_EXCEPTION) ? EXIT_USAGE : EXIT_FAILED,
+                        "%s", err->text);
 }

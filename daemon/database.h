@@ -8,7 +8,9 @@
 MUST_CHECK enum exit_status database_connect(const struct invocation *invocation,
                                              struct session **session);
 
-/* Connects, makes sure that the schema is the current one, and runs `work`. */
-enum exit_status database_run(const struct invocation *invocation,
-                              enum exit_status (*work)(const struct invocation *,
-                                                       struct session *));
+/* Connects, makes sure that the schema is the current one, and runs the database_handler. */
+enum exit_status database_run(const struct invocation *invocation);
+
+/* Reports why the session's latest statement failed. A value that PostgreSQL refused is bad usage.
+ */
+enum exit_status database_fail(const struct session *session, const struct error *err);

@@ -12,7 +12,7 @@ static void print_option(FILE *out, const struct command_option *option)
     else
         buffer_append_text(&form, "    ");
     buffer_printf(&form, "--%s %s", option->name, option->value != NULL ? option->value : "");
-    fprintf(out, "  %-23s %s\n", form.data, option->help);
+    fprintf(out, "  %-24s %s\n", form.data, option->help);
     buffer_free(&form);
 }
 

@@ -2,6 +2,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "commands/all.h"
+#include "database.h"
 #include "help.h"
 #include "store/schema.h"
 
@@ -97,7 +98,9 @@ static enum exit_status dispatch(int argc, char **argv)
         return refuse_command(argv[0]);
     if (!invocation_parse(&invocation, command, argc, argv, &err))
         return command_fail(EXIT_USAGE, "%s (see `outboxd %s --help`)", err.text, command->name);
-    return invocation.wants_help ? show_help(command->name) : command->handler(&invocation);
+    if (invocation.wants_help)
+        return show_help(command->name);
+    return command->handler != NULL ? command->handler(&invocation) : database_run(&invocation);
 }
 
 int main(int argc, char **argv)

@@ -71,10 +71,7 @@ static bool try_migrating(struct session *session, int *found, struct error *err
 
     for (int version = *found + 1; ok && version <= SCHEMA_VERSION; version++)
         ok = session_execute(session, schema_script(version), err);
-    if (ok)
-        return session_commit(session, err);
-    session_rollback(session);
-    return false;
+    return session_end(session, ok, err);
 }
 
 bool schema_migrate(struct session *session, int *found, struct error *err)

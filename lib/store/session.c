@@ -1,6 +1,7 @@
 #include "store/session.h"
 
 #include "base/alloc.h"
+#include "embedded/sql.h"
 #include "store/connect.h"
 
 #include <assert.h>
@@ -63,56 +64,63 @@ bool session_execute(struct session *session, const char *script, struct error *
 
 bool session_begin(struct session *session, struct error *err)
 {
-    /* Compiling a statement takes longer than any of ours gains by it. */
-    return session_execute(session, "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL jit = off",
-                           err);
+    return session_execute(session, sql_session_begin, err);
 }
 
-bool session_commit(struct session *session, struct error *err)
+bool session_end(struct session *session, bool ok, struct error *err)
 {
-    return session_execute(session, "COMMIT", err);
-}
-
-void session_rollback(struct session *session)
-{
+    if (ok)
+        return session_execute(session, "COMMIT", err);
     PQclear(PQexec(session->connection, "ROLLBACK"));
-}
-
-static struct rows *query_in_transaction(struct session *session, const char *sql,
-                                         struct values values, struct error *err)
-{
-    struct rows *rows = xmalloc(sizeof *rows);
-
-    rows->result = PQexecParams(session->connection, sql, (int)values.count, NULL, values.items,
-                                NULL, NULL, 0);
-    if (succeeded(session, rows->result, err))
-        return rows;
-    rows_free(rows);
-    return NULL;
+    return false;
 }
 
 struct rows *session_query(struct session *session, const char *sql, struct values values,
                            struct error *err)
 {
-    if (PQtransactionStatus(session->connection) != PQTRANS_IDLE)
-        return query_in_transaction(session, sql, values, err);
-    if (!session_begin(session, err))
+    bool stands_alone = PQtransactionStatus(session->connection) == PQTRANS_IDLE;
+
+    if (stands_alone && !session_begin(session, err))
         return NULL;
 
-    struct rows *rows = query_in_transaction(session, sql, values, err);
+    struct rows *rows = xmalloc(sizeof *rows);
 
-    if (rows == NULL) {
-        session_rollback(session);
-    } else if (!session_commit(session, err)) {
-        rows_free(rows);
-        return NULL;
+    rows->result = PQexecParams(session->connection, sql, (int)values.count, NULL, values.items,
+                                NULL, NULL, 0);
+
+    bool ok = succeeded(session, rows->result, err);
+
+    if (stands_alone ? session_end(session, ok, err) : ok)
+        return rows;
+    rows_free(rows);
+    return NULL;
+}
+
+bool session_each_row(struct session *session, const char *sql, struct values values,
+                      void (*visit)(const struct rows *row, void *context), void *context,
+                      struct error *err)
+{
+    struct rows row;
+    bool ok = true;
+
+    /* No BEGIN: a pager may keep `visit` waiting for longer than a transaction may idle. */
+    if (!PQsendQueryParams(session->connection, sql, (int)values.count, NULL, values.items, NULL,
+                           NULL, 0))
+        return succeeded(session, NULL, err);
+    PQsetSingleRowMode(session->connection);
+    while ((row.result = PQgetResult(session->connection)) != NULL) {
+        if (PQresultStatus(row.result) == PGRES_SINGLE_TUPLE)
+            visit(&row, context);
+        else
+            ok = ok && succeeded(session, row.result, err);
+        PQclear(row.result);
     }
-    return rows;
+    return ok;
 }
 
 bool session_failed_with(const struct session *session, const char *sqlstate)
 {
-    return strcmp(session->sqlstate, sqlstate) == 0;
+    return strncmp(session->sqlstate, sqlstate, strlen(sqlstate)) == 0;
 }
 
 size_t rows_count(const struct rows *rows)

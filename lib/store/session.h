@@ -32,8 +32,9 @@ void session_close(struct session *session);
 
 /* READ COMMITTED, whatever the database's default. */
 MUST_CHECK bool session_begin(struct session *session, struct error *err);
-MUST_CHECK bool session_commit(struct session *session, struct error *err);
-void session_rollback(struct session *session);
+
+/* Commits if `ok`; if not, rolls back and leaves `err` alone. True if it committed. */
+MUST_CHECK bool session_end(struct session *session, bool ok, struct error *err);
 
 /* Any number of statements, without parameters. */
 MUST_CHECK bool session_execute(struct session *session, const char *script, struct error *err);
@@ -42,7 +43,12 @@ MUST_CHECK bool session_execute(struct session *session, const char *script, str
 MUST_CHECK struct rows *session_query(struct session *session, const char *sql,
                                       struct values values, struct error *err);
 
-/* Whether the latest failure had this SQLSTATE. */
+/* For a statement that only reads. Holds one row at a time: `visit` gets each as row 0. */
+MUST_CHECK bool session_each_row(struct session *session, const char *sql, struct values values,
+                                 void (*visit)(const struct rows *row, void *context),
+                                 void *context, struct error *err);
+
+/* Whether the latest failure had this SQLSTATE, or this class of them. */
 bool session_failed_with(const struct session *session, const char *sqlstate);
 
 size_t rows_count(const struct rows *rows);

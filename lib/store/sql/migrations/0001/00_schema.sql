@@ -1,6 +1,7 @@
 -- outboxd's schema, version 1. Run it in one transaction.
 
-CREATE SCHEMA IF NOT EXISTS outbox;
+-- IF NOT EXISTS would demand the right to create schemas even of a role that was given this one.
+DO $$ BEGIN IF to_regnamespace('outbox') IS NULL THEN CREATE SCHEMA outbox; END IF; END $$;
 COMMENT ON SCHEMA outbox IS 'outboxd: requests that are sent once the transaction that wrote them commits';
 
 CREATE TABLE outbox.migration (

@@ -1,25 +1,28 @@
 -- Retrying and discarding. Neither waits for another transaction, or touches what a relay has.
 
--- What stands in the way of acting on each of `ids`: missing, sending, needs_force, or NULL for
--- nothing. `may_repeat` is true of whatever cannot repeat an effect, or is allowed to.
-CREATE FUNCTION outbox.obstacles(ids bigint[], may_repeat boolean)
+-- What stands in the way of acting on each of `ids`: missing, changed (no longer in one of `states`,
+-- if those are given), sending, needs_force, or NULL for nothing. `may_repeat` is true of whatever
+-- cannot repeat an effect, or is allowed to.
+CREATE FUNCTION outbox.obstacles(ids bigint[], may_repeat boolean, states text[])
 RETURNS TABLE (id bigint, obstacle text)
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 BEGIN
     RETURN QUERY
     SELECT wanted.id,
            CASE WHEN m.id IS NULL THEN 'missing'
+                WHEN states IS NOT NULL AND m.state <> ALL (states) THEN 'changed'
                 WHEN m.epoch IN (SELECT epoch FROM outbox.live_lease) THEN 'sending'
                 WHEN may_repeat IS NOT TRUE AND m.phase <> 'finishing' AND m.outcome_unknown
                      AND m.repeatable_until <= clock_timestamp() THEN 'needs_force' END
     FROM (SELECT DISTINCT unnest(ids)) wanted (id)
-    LEFT JOIN LATERAL (SELECT * FROM outbox.message WHERE message.id = wanted.id OFFSET 0) m ON true;
+    LEFT JOIN LATERAL (SELECT * FROM outbox.standing s WHERE s.id = wanted.id OFFSET 0) m ON true;
 END $$;
 
 -- Locks those of `ids` that can be acted on, and says why the others cannot: an obstacle, or `locked`
 -- by another transaction.
 CREATE FUNCTION outbox.seize(
-    ids bigint[], may_repeat boolean, OUT seized bigint[], OUT refused bigint[], OUT obstacles text[]
+    ids bigint[], may_repeat boolean, states text[],
+    OUT seized bigint[], OUT refused bigint[], OUT obstacles text[]
 )
 LANGUAGE plpgsql SET enable_seqscan = off SET jit = off AS $$
 DECLARE
@@ -34,17 +37,17 @@ BEGIN
            array_agg(obstacle) FILTER (WHERE obstacle IS NOT NULL)
     INTO seized, refused, obstacles
     FROM (SELECT id, coalesce(obstacle, CASE WHEN id NOT IN (SELECT unnest(locked)) THEN 'locked' END)
-          FROM outbox.obstacles(ids, may_repeat)) judged (id, obstacle);
+          FROM outbox.obstacles(ids, may_repeat, states)) judged (id, obstacle);
 END $$;
 
 -- These two return the messages that they left alone.
-CREATE FUNCTION outbox.retry_many(ids bigint[], force boolean, new_key boolean)
+CREATE FUNCTION outbox.retry_many(ids bigint[], force boolean, new_key boolean, states text[] DEFAULT NULL)
 RETURNS TABLE (id bigint, obstacle text)
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
     may_repeat constant boolean := (force OR new_key) IS TRUE;
-    batch constant record := outbox.seize(ids, may_repeat);
+    batch constant record := outbox.seize(ids, may_repeat, states);
 BEGIN
     -- An abandoned claim is the only record that a call may have been made. Unless repeating is
     -- allowed it stays, for the next relay to judge by the endpoint's `delivery`.
@@ -73,11 +76,12 @@ BEGIN
     RETURN QUERY SELECT * FROM unnest(batch.refused, batch.obstacles);
 END $$;
 
-CREATE FUNCTION outbox.discard_many(ids bigint[]) RETURNS TABLE (id bigint, obstacle text)
+CREATE FUNCTION outbox.discard_many(ids bigint[], states text[] DEFAULT NULL)
+RETURNS TABLE (id bigint, obstacle text)
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS $$
 DECLARE
-    batch constant record := outbox.seize(ids, true);
+    batch constant record := outbox.seize(ids, true, states);
 BEGIN
     -- One that lacked only its on_success was delivered, so its key stays remembered.
     WITH removed AS (

@@ -1,5 +1,4 @@
 -- Pausing and resuming. Relays only read outbox.pause, so an open transaction here delays none.
--- These run with the caller's rights: a relay's role may call every function, but cannot pause.
 
 -- NULL is every endpoint.
 CREATE FUNCTION outbox.set_paused(name text, wanted boolean) RETURNS void

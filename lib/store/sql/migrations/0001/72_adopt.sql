@@ -9,8 +9,8 @@ BEGIN
     END IF;
 
     IF discard_pending THEN
-        DELETE FROM outbox.timer;
-        DELETE FROM outbox.timer_clock;
+        -- In one snapshot, so that a timer set meanwhile keeps both of its rows.
+        WITH clocks AS (DELETE FROM outbox.timer_clock) DELETE FROM outbox.timer;
         DELETE FROM outbox.message;
         DELETE FROM outbox.hint h
         WHERE NOT EXISTS (SELECT FROM outbox.message m

@@ -1,0 +1,1 @@
+SELECT outbox.adopt($1) AS was_copy

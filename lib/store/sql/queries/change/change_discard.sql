@@ -1,0 +1,1 @@
+SELECT * FROM outbox.discard_many($1, $2)

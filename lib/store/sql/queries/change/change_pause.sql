@@ -1,0 +1,1 @@
+SELECT outbox.pause($1)

@@ -1,0 +1,1 @@
+SELECT outbox.resume($1)

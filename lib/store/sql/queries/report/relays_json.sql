@@ -1,0 +1,1 @@
+SELECT array_to_json(ARRAY(SELECT r FROM outbox.relays r ORDER BY host, pid)) AS json
