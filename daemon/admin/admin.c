@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "embedded/web.h"
 
+#include <event2/buffer.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,7 +43,7 @@ struct admin {
     struct log_ration refusals;
 
     /* Scrapes that are answered together share one page. */
-    struct buffer metrics;
+    struct evbuffer *metrics;
     uint64_t metrics_round;
 };
 
@@ -51,11 +52,15 @@ static void answer_scrape(void *context, void *request, const struct tally *tall
     struct admin *admin = context;
 
     if (admin->metrics_round != tally->round) {
-        buffer_truncate(&admin->metrics, 0);
-        metrics_write(&admin->metrics, admin->api.relay, admin->config, tally);
+        struct buffer page = {0};
+
+        metrics_write(&page, admin->api.relay, admin->config, tally);
+        evbuffer_drain(admin->metrics, evbuffer_get_length(admin->metrics));
+        evbuffer_add(admin->metrics, page.data, page.length);
+        buffer_free(&page);
         admin->metrics_round = tally->round;
     }
-    reply_send(request, HTTP_OK, METRICS_CONTENT_TYPE, admin->metrics.data);
+    reply_share(request, METRICS_CONTENT_TYPE, admin->metrics);
 }
 
 static void serve_health(struct admin *admin, struct evhttp_request *request)
@@ -124,6 +129,7 @@ struct admin *admin_new(struct event_base *loop, const char *database)
     struct admin *admin = xcalloc(1, sizeof *admin);
 
     admin->ignores_files_database = database != NULL;
+    admin->metrics = must(evbuffer_new());
     admin->clients = clients_new(loop, route, admin);
     admin->api.reports = reports_new(loop, database != NULL ? database : "");
     admin->api.census = census_new(loop, admin->api.reports);
@@ -138,7 +144,7 @@ void admin_free(struct admin *admin)
     census_free(admin->api.census);
     clients_free(admin->clients);
     traffic_free(admin->api.traffic);
-    buffer_free(&admin->metrics);
+    evbuffer_free(admin->metrics);
     config_release(admin->config);
     free(admin);
 }

@@ -6,7 +6,7 @@
 
 #include <event2/event.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 #include <sys/queue.h>
 
 /* Some 10,000 ordinary messages, which take milliseconds to count. */
@@ -15,7 +15,9 @@ static const long long small_table_bytes = 8LL * 1024 * 1024;
 static const usec patience = SECOND;
 /* A large table may be nearly empty. If it was last counted within this, askers wait as long. */
 static const usec moment = 50 * MILLISECOND;
-static const usec longest_pause_between_rounds = 250 * MILLISECOND;
+static const usec longest_pause = 250 * MILLISECOND; /* between rounds */
+/* A count that only waited for a lock must not leave us blind for nine times as long. */
+static const usec longest_rest = 2 * MINUTE;
 static const usec oldest_usable = 5 * MINUTE;
 enum { REST_PER_COUNT = 9, PAUSE_PER_ROUND = 2 };
 
@@ -103,12 +105,20 @@ static void end_round(struct census *census)
     evtimer_del(census->round_limit);
 
     /* So that asking without cease keeps neither the database nor this loop busy. */
-    pause = PAUSE_PER_ROUND * (clock_now() - census->round_began_at);
-    if (pause > longest_pause_between_rounds)
-        pause = longest_pause_between_rounds;
+    pause = MIN(PAUSE_PER_ROUND * (clock_now() - census->round_began_at), longest_pause);
     census->next_round_at = clock_now() + pause;
     if (!STAILQ_EMPTY(&census->queued))
         arm(census->round_start, pause);
+}
+
+static void take_count(struct census *census, const struct report *report)
+{
+    json_t *status = report->ok ? json_loads(report->text, 0, NULL) : NULL;
+    const char *problem = report->ok ? "the answer is not JSON" : report->text;
+
+    if (status == NULL)
+        log_rationed(&census->failures, LEVEL_WARNING, NULL, "cannot count messages: %s", problem);
+    replace_status(census, status, status == NULL ? problem : "");
 }
 
 static void begin_count(struct census *census);
@@ -122,14 +132,8 @@ static void on_counted(void *context, const struct report *report)
     if (!census->count_is_void) {
         census->count_cost = now - census->count_began_at;
         census->status_at = census->count_began_at;
-        census->next_count_at = now + REST_PER_COUNT * census->count_cost;
-        if (report->ok) {
-            replace_status(census, must(json_loads(report->text, 0, NULL)), "");
-        } else {
-            log_rationed(&census->failures, LEVEL_WARNING, NULL, "cannot count messages: %s",
-                         report->text);
-            replace_status(census, NULL, report->text);
-        }
+        census->next_count_at = now + MIN(REST_PER_COUNT * census->count_cost, longest_rest);
+        take_count(census, report);
     }
     if (census->wants_own_count && report->ok)
         begin_count(census);

@@ -19,6 +19,7 @@ enum {
     /* Whatever the framing: evhttp's own limits miss an endless chunk header, for one. */
     MAX_RECEIVED_BYTES = 64 * 1024,
     MAX_UNSENT_BYTES = 8 * 1024 * 1024,
+    FEW_READERS = 4,
 };
 
 static const usec time_to_ask = 5 * SECOND;
@@ -151,7 +152,7 @@ static bool has_overstayed(const struct client *client, usec now)
            now - client->since > (client->stage == ASKING ? time_to_ask : time_to_read);
 }
 
-/* The last reader may keep a reply of any size. */
+/* A few readers may have replies of any size. */
 static bool hold_too_much(const struct clients *clients)
 {
     size_t unsent = 0;
@@ -163,7 +164,7 @@ static bool hold_too_much(const struct clients *clients)
             readers++;
         }
     }
-    return readers > 1 && unsent > MAX_UNSENT_BYTES;
+    return readers > FEW_READERS && unsent > MAX_UNSENT_BYTES;
 }
 
 static void sweep(evutil_socket_t unused, short events, void *context)

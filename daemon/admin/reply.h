@@ -9,5 +9,8 @@ enum { STATUS_UNAUTHORIZED = 401, STATUS_FORBIDDEN = 403 };
 void reply_send(struct evhttp_request *request, int status, const char *content_type,
                 const char *body);
 
+/* Sends `body` without copying it. The caller must not change it, and may free it at once. */
+void reply_share(struct evhttp_request *request, const char *content_type, struct evbuffer *body);
+
 /* One line of plain text, with secrets redacted. */
 void reply_line(struct evhttp_request *request, int status, const char *line);

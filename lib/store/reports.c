@@ -79,8 +79,8 @@ static void on_answer(void *context, const struct answer *answer)
     struct caller *caller = context;
     struct report report = {answer->ok, answer->ok ? "null" : answer->error.text};
 
-    if (answer->ok && PQntuples(answer->results[0]) > 0)
-        report.text = row_text(&(struct row){.result = answer->results[0]});
+    if (answer->ok && PQntuples(answer->results[1]) > 0)
+        report.text = row_text(&(struct row){.result = answer->results[1]});
     caller->callback(caller->context, &report);
     free(caller);
 }
@@ -108,14 +108,16 @@ void reports_run(struct reports *reports, const struct report_request *request,
 {
     const struct recipe *recipe = &recipes[request->kind];
     struct caller *caller = xmalloc(sizeof *caller);
-    struct job job = {.statements = {{.sql = recipe->sql}},
-                      .timeout = request->kind == REPORT_STATUS ? time_to_count : time_to_answer,
+    usec limit = request->kind == REPORT_STATUS ? time_to_count : time_to_answer;
+    struct job job = {.statements = {{.sql = sql_admin_limit_time}, {.sql = recipe->sql}},
+                      .timeout = limit + SECOND,
                       .on_answer = on_answer,
                       .context = caller};
 
     *caller = (struct caller){callback, context};
+    params_int64(&job.statements[0].params, limit / MILLISECOND);
     for (size_t i = 0; i < COUNT_OF(recipe->parameters); i++)
-        bind_field(&job.statements[0].params, request, recipe->parameters[i]);
+        bind_field(&job.statements[1].params, request, recipe->parameters[i]);
     pool_run(reports->pools[recipe->lane], &job);
 }
 

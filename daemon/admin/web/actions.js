@@ -72,7 +72,7 @@ function report(id, done, obstacle) {
 }
 
 /** @param {string} id */
-export function retry(id) {
+function retry(id) {
   return perform(async () => {
     let { obstacle } = await call("retry", { id });
     if (obstacle === "needs_force") {
@@ -84,7 +84,13 @@ export function retry(id) {
 }
 
 /** @param {string} id */
-export function discard(id) {
+async function sendEarly(id) {
+  const consequence = "It is not due yet, and its application may still mean to cancel it.";
+  if (await agreed(`Send message ${id} now?`, consequence, "Send now")) await retry(id);
+}
+
+/** @param {string} id */
+function discard(id) {
   return perform(async () => {
     const consequence = "It is deleted and will not be sent. This cannot be undone.";
     if (!(await agreed(`Discard message ${id}?`, consequence, "Discard"))) return;
@@ -168,7 +174,8 @@ export function discardDead(endpoint, dead) {
 /** @param {{id: string, state: string}} message */
 export function messageButtons({ id, state }) {
   return [
-    ["dead", "retrying", "scheduled", "finishing"].includes(state) && button("Retry", () => retry(id)),
+    ["dead", "retrying", "finishing"].includes(state) && button("Retry", () => retry(id)),
+    state === "scheduled" && button("Send now", () => sendEarly(id)),
     state !== "sending" && button("Discard", () => discard(id)),
   ];
 }

@@ -16,12 +16,12 @@ const LATE_SECONDS = 15 * 60;
 
 /** @type {Record<string, [tone: string, predicate: string, advice: string]>} */
 const CONDITIONS = {
-  copied: ["bad", "is held, because this database is a copy", "To send from here, run outboxd adopt."],
-  no_relay: ["bad", "has no relay running", "Start one."],
+  copied: ["bad", "has been held", "This database is a copy. To send from it, run outboxd adopt."],
+  no_relay: ["bad", "has had no relay", "None is running; start one."],
   unrouted: ["bad", "is in no relay's file", "Add it under endpoints and reload, or correct the sender."],
-  down: ["bad", "is down", "Sending resumes by itself once it answers."],
-  throttled: ["warn", "asked for a slower pace", "Sending resumes by itself; a lower rate may avoid this."],
-  paused: ["warn", "is paused", "Nothing is sent until it is resumed."],
+  down: ["bad", "has been down", "Sending resumes by itself once it answers."],
+  throttled: ["warn", "has been throttled", "The receiver asked for a rest; a lower rate may avoid that."],
+  paused: ["warn", "has been paused", "Nothing is sent until it is resumed."],
 };
 
 /** Messages that should have gone by now. @param {Endpoint} row */
@@ -29,38 +29,40 @@ export function waiting(row) {
   return STATES.reduce((sum, state) => sum + row[state], 0) - row.scheduled - row.dead;
 }
 
+/** @param {Endpoint} row @param {string} [state] */
+function look(row, state = "") {
+  return button("Show messages", () => browse(row.endpoint, state));
+}
+
 /** @param {Endpoint} row @returns {Finding[]} */
-function examine(row) {
+function holdUps(row) {
   const name = row.endpoint;
   const backlog = `${counted(waiting(row), "message")} waiting.`;
-  const look = (state = "") => button("Show messages", () => browse(name, state));
-  const findings = [];
 
   if (row.condition in CONDITIONS) {
     const [tone, predicate, advice] = CONDITIONS[row.condition];
     const paused = row.condition === "paused";
     const failing = row.condition === "down" || row.condition === "throttled";
-    const since = row.condition_age === null ? "" : `, since ${age(row.condition_age)} ago`;
-    findings.push({
-      tone,
-      title: `${name} ${predicate}${since}`,
-      advice: [failing && row.last_error ? sentence(row.last_error) : "", backlog, advice].join(" "),
-      action: paused ? button("Resume", () => setFlow("resume", name)) : look(),
-    });
-  } else if (row.oldest_age !== null && row.oldest_age > LATE_SECONDS) {
+    const since = row.condition_age === null ? "" : ` for ${age(row.condition_age)}`;
+    const error = failing && row.last_error ? `${sentence(row.last_error)} ` : "";
+    const action = paused ? button("Resume", () => setFlow("resume", name)) : look(row);
+    const title = `${name} ${predicate}${since}`;
+    return [{ tone, title, advice: `${error}${backlog} ${advice}`, action }];
+  }
+  if (row.oldest_age !== null && row.oldest_age > LATE_SECONDS) {
     const title = `${name} has a message that is ${age(row.oldest_age)} old`;
-    findings.push({ tone: "warn", title, advice: `${backlog} Each says why.`, action: look() });
+    return [{ tone: "warn", title, advice: `${backlog} Each says why.`, action: look(row) }];
   }
-  if (row.dead > 0) {
-    const blocked = row.blocked > 0 ? ` ${count(row.blocked)} more may be blocked behind them.` : "";
-    findings.push({
-      tone: "bad",
-      title: `${name} has ${counted(row.dead, "dead message")}`,
-      advice: `Dead messages stay until you retry or discard them.${blocked}`,
-      action: look("dead"),
-    });
-  }
-  return findings;
+  return [];
+}
+
+/** @param {Endpoint} row @returns {Finding[]} */
+function deaths(row) {
+  if (row.dead === 0) return [];
+  const title = `${row.endpoint} has ${counted(row.dead, "dead message")}`;
+  const blocked = row.blocked > 0 ? ` Up to ${count(row.blocked)} more wait behind them.` : "";
+  const advice = `Dead messages stay until you retry or discard them.${blocked}`;
+  return [{ tone: "bad", title, advice, action: look(row, "dead") }];
 }
 
 /** @param {Finding[]} findings */
@@ -81,7 +83,8 @@ function showAll(findings) {
 
 /** @param {import("./api.js").Overview} overview */
 export function showFindings({ unhealthy, problem, status }) {
-  const findings = (status?.endpoints ?? []).flatMap(examine);
+  const rows = status?.endpoints ?? [];
+  const findings = [...rows.flatMap(holdUps), ...rows.flatMap(deaths)];
   findings.sort((a, b) => Number(b.tone === "bad") - Number(a.tone === "bad"));
 
   if (problem !== null)

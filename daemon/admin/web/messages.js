@@ -12,6 +12,7 @@ export const filters = new EventTarget();
 const LENGTHS = [25, 100, 500];
 // Refreshing by itself takes a tenth of the database's time at most.
 const REST_PER_SEARCH = 9;
+const AIMING_MS = 2000;
 
 const endpointField = byId("filter-endpoint", HTMLSelectElement);
 const stateField = byId("filter-state", HTMLSelectElement);
@@ -23,6 +24,7 @@ let filter = {};
 let length = LENGTHS[0];
 let latestSearch = 0;
 let restUntil = 0;
+let aimedAt = -Infinity;
 
 export function chosenEndpoint() {
   return filter.endpoint ?? "";
@@ -77,10 +79,9 @@ export async function loadMessages() {
   showMessages(messages, note);
 }
 
-/** Holds still under the pointer, so that no row slips away from a click. */
+/** Holds still under a moving pointer, so that no row slips away from a click. */
 export function refreshMessages() {
-  const aimedAt = matchMedia("(hover: hover)").matches && byId("message-rows").matches(":hover");
-  if (performance.now() >= restUntil && !aimedAt) loadMessages();
+  if (performance.now() >= Math.max(restUntil, aimedAt + AIMING_MS)) loadMessages();
 }
 
 function applyFilters() {
@@ -106,6 +107,7 @@ export function browse(endpoint, state) {
 show(stateField, ...["", ...STATES].map((value) => el("option", { value }, value || "All states")));
 offerEndpoints([]);
 endpointField.onchange = stateField.onchange = applyFilters;
+byId("message-rows").onpointermove = () => (aimedAt = performance.now());
 byId("filters").onsubmit = (event) => {
   event.preventDefault();
   if (idField.value) openDetail(idField.value);

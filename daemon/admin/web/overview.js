@@ -96,8 +96,9 @@ function endpointsNote(status) {
 export function showOverview({ status, age: statusAge }) {
   const rows = status?.endpoints ?? [];
   const paused = rows.filter((row) => row.condition === "paused").length;
+  const live = byId("freshness").classList.toggle("live", statusAge < 3);
 
-  show(byId("freshness"), status && (statusAge < 3 ? "Live" : `Counted ${age(statusAge)} ago`));
+  show(byId("freshness"), status && (live ? "Live" : `Counted ${age(statusAge)} ago`));
   show(
     byId("everything"),
     paused > 0 && button("Resume all", () => setAllFlow("resume")),

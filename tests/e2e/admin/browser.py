@@ -72,7 +72,7 @@ class Browser:
     def sign_in(self, admin: Admin) -> None:
         self.driver.get(admin.url)
         self.type("#token", f"{admin.token}\n")
-        self.wait_for("#freshness", "Live")
+        self.wait_for("#totals", "Waiting")
 
     def complaints(self) -> list[str]:
         """Since the last call: exceptions, and what the content security policy blocked."""

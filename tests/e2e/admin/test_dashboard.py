@@ -73,10 +73,10 @@ def test_other_peoples_text_stays_text_and_numbers_stay_exact(db, receiver, serv
     assert browser.evaluate("document.querySelectorAll('main img, dialog img, body script').length") == 0
 
     backgrounds = set()
-    for scheme in "light", "dark":
-        browser.emulate(360, 700, scheme)
+    for width, scheme in (970, "light"), (360, "dark"):
+        browser.emulate(width, 700, scheme)
         backgrounds.add(browser.evaluate("getComputedStyle(document.body).backgroundColor"))
-        assert browser.evaluate("document.documentElement.scrollWidth") == 360
+        assert browser.evaluate("document.documentElement.scrollWidth") == width
     assert len(backgrounds) == 2
 
     browser.click("#detail", "Discard")
@@ -87,7 +87,7 @@ def test_other_peoples_text_stays_text_and_numbers_stay_exact(db, receiver, serv
 
 @pytest.mark.slow
 def test_finding_and_fixing_trouble(db, receiver, serve, admin, browser):
-    receiver.script(422, CUT, CUT)
+    receiver.script(422, CUT, CUT, 200)
     serve({"billing": receiver.url, "once": {"url": receiver.url, "delivery": "at_most_once"}})
     ids = []
     for endpoint in "billing", "once", "once":
@@ -101,7 +101,7 @@ def test_finding_and_fixing_trouble(db, receiver, serve, admin, browser):
     browser.wait_for(row(rejected), "HTTP 422")
 
     browser.click(row("billing"), "Pause")
-    browser.wait_for("#findings", "billing is paused")
+    browser.wait_for("#findings", "billing has been paused")
     browser.click(row(rejected), "Retry")
     browser.wait_for(row(rejected), "paused")
     browser.click(row("billing"), "Resume")
@@ -133,7 +133,11 @@ def test_finding_and_fixing_trouble(db, receiver, serve, admin, browser):
     assert db.count() == 0
     browser.wait_for("#findings", "All is well")
 
+    later = db.enqueue("billing", delay="1 hour")
     browser.click(row("billing"), "billing")
+    browser.click(row(later), "Send now")
+    browser.click("#question", "Send now")
+    eventually(db.count, 0)
     eventually(lambda: browser.evaluate("document.querySelectorAll('#latency .trace').length"))
     browser.click("header", "Pause all")
     browser.click("#question", "Pause")

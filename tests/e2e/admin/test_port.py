@@ -13,7 +13,7 @@ import pytest
 from harness import eventually
 from harness.admin import Admin
 
-FUZZ_ROUNDS = int(os.environ.get("OUTBOXD_FUZZ_ROUNDS", 500))
+FUZZ_ROUNDS = 500 * int(os.environ.get("OUTBOXD_FUZZ_SCALE", 1))
 FUZZ_SEED = int(os.environ.get("OUTBOXD_FUZZ_SEED", 1))
 
 
@@ -123,6 +123,21 @@ def test_a_trickling_request_is_cut_off(serve, admin):
 
         eventually(trickle_until_cut)
         assert read_to_end(connection) == b""
+
+
+def test_clients_that_do_not_read_are_not_buffered_without_end(db, serve, admin, cleanup):
+    db.execute("INSERT INTO outbox.message (endpoint) "
+               "SELECT lpad(n::text, 200, '0') FROM generate_series(1, 2100) n")
+    serve()
+    metrics = eventually(lambda: (m := admin.metrics())["outboxd_status_available",] and m)
+    endpoints = {key[1] for key in metrics if key[0] == "outboxd_messages"}
+    assert len(endpoints) == 2000 and "billing" in endpoints
+
+    connections = [cleanup.enter_context(admin.connect()) for _ in range(12)]
+    for connection in connections:
+        connection.sendall(b"GET /metrics HTTP/1.1\r\n\r\n")
+    whole = len(admin.get("/metrics").text)  # answered with them, or after
+    assert 1 <= sum(len(read_to_end(c)) >= whole for c in connections) < 12
 
 
 @pytest.mark.parametrize("start", [

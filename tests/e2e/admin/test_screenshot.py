@@ -16,8 +16,8 @@ from browser import Browser
 from harness import Response
 
 DIRECTORY = os.environ.get("OUTBOXD_SCREENSHOTS")
-SECONDS = int(os.environ.get("OUTBOXD_SCREENSHOT_SECONDS", 60))
-VIEWS = {"light": (1280, 1130, "light"), "dark": (1280, 1130, "dark"), "phone": (390, 2400, "light")}
+SECONDS = int(os.environ.get("OUTBOXD_SCREENSHOT_SECONDS", 59))
+VIEWS = {"light": (1280, 1110, "light"), "dark": (1280, 1110, "dark"), "phone": (390, 2400, "light")}
 
 
 def answer(request):
@@ -29,6 +29,8 @@ def answer(request):
 
 @pytest.mark.skipif(DIRECTORY is None, reason="set OUTBOXD_SCREENSHOTS to a directory")
 def test_take_screenshots(db, receiver, make_receiver, serve, admin, cleanup):
+    browser = Browser()
+    cleanup.callback(browser.close)
     receiver.answer = answer
     partner = make_receiver()
     partner.answer = 503
@@ -42,8 +44,6 @@ def test_take_screenshots(db, receiver, make_receiver, serve, admin, cleanup):
         db.enqueue("receipts", {}, delay="1 day")
 
     began = time.monotonic()
-    browser = Browser()
-    cleanup.callback(browser.close)
     while (elapsed := time.monotonic() - began) < SECONDS:
         for endpoint, load in ("billing", 6), ("receipts", 3), ("search-index", 12), ("partner", 2):
             db.enqueue_many(endpoint, round(load * (1.5 + math.sin(elapsed / 7) * random.random())))
