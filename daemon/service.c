@@ -7,6 +7,7 @@
 
 #include <event2/event.h>
 #include <event2/thread.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -41,8 +42,7 @@ static void reload(struct service *service)
     struct error err;
 
     clock_gettime(CLOCK_MONOTONIC, &now);
-    sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%lld",
-               (long long)(now.tv_sec * SECOND + now.tv_nsec / 1000));
+    sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, now.tv_sec * SECOND + now.tv_nsec / 1000);
 
     const struct config *config = config_load(service->invocation->config_path, &err);
 
@@ -53,8 +53,10 @@ static void reload(struct service *service)
         config_release(service->config);
         service->config = config;
         log_event(LEVEL_INFO, NULL, "reloaded %s", service->invocation->config_path);
+        sd_notify(0, "STATUS=");
     } else {
         log_event(LEVEL_ERROR, NULL, "not reloaded, so the old settings stay: %s", err.text);
+        sd_notify(0, "STATUS=The last reload was refused; the log says why");
         config_release(config);
     }
     sd_notify(0, "READY=1");
@@ -108,7 +110,7 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
         return;
     sd_notify(0, "WATCHDOG=1");
     if (service->is_stopping)
-        sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%lld", (long long)(30 * TICK));
+        sd_notifyf(0, "EXTEND_TIMEOUT_USEC=%" PRId64, 30 * TICK);
 }
 
 static void start_ticking(struct service *service)

@@ -20,6 +20,6 @@ void buffer_truncate(struct buffer *buffer, size_t length);
 /* Never NULL. */
 const char *buffer_text(const struct buffer *buffer);
 
-/* Both leave the buffer zeroed. The caller frees what buffer_take() returns, which is never NULL. */
+/* Both leave the buffer zeroed. The caller frees buffer_take()'s result, which is never NULL. */
 char *buffer_take(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);

@@ -175,7 +175,7 @@ static void update_condition(struct endpoint *endpoint, usec now, usec *next)
 
 static struct lease_report report_of(const struct endpoint *endpoint, usec now)
 {
-    bool has_called = endpoint->pacer.last_turn > (double)(-NEVER / 2);
+    bool has_called = endpoint->pacer.last_turn > -(double)NEVER / 2;
 
     return (struct lease_report){
         .epoch = endpoint->epoch,

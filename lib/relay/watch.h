@@ -20,7 +20,7 @@ void watch_free(struct watch *watch);
 /* Without notifications, as behind a pooler, it never sleeps. */
 void watch_set_listening(struct watch *watch, bool is_listening);
 
-void watch_on_ring(struct watch *watch, const char *endpoint);
+void watch_on_ring(struct watch *watch, const char *name);
 
 /* Asks for a survey. `saw_work` also keeps the poll quick. */
 void watch_look_soon(struct watch *watch, bool saw_work);

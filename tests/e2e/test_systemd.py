@@ -84,6 +84,8 @@ def test_readiness_reloading_and_stopping_are_announced(db, receiver, start_rela
     relay.stop()
     eventually(lambda: [n for n in relay.notifications if re.match("READY|RELOAD|STOP", n)],
                ["READY=1", *2 * ["RELOADING=1", "READY=1"], "STOPPING=1"])
+    assert [n for n in relay.notifications if n.startswith("STATUS=")] == \
+        ["STATUS=", "STATUS=The last reload was refused; the log says why"]
     assert sum(n.startswith("MONOTONIC_USEC=") for n in relay.notifications) == 2
 
 
