@@ -206,3 +206,14 @@ def test_retries_end_at_expiry(db, receiver, serve):
     serve(retry={"first": "50ms", "max": "50ms"})
     id = db.enqueue("billing", expires_at=db.value("SELECT now() + '1s'"))
     assert "expire" in dead(db, id)["reason"]
+
+
+def test_a_cut_connection_does_not_let_a_request_past_the_rate(db, receiver, serve):
+    """libcurl would at once resend a request that was cut off on a reused connection."""
+    receiver.script(200, CUT, 200)
+    serve(rate="100/s", concurrency=1, retry=NOT_SOON)
+    db.enqueue("billing")
+    id = db.enqueue("billing")
+    eventually(lambda: db.state(id) in ("retrying", None))
+    assert [request.connection for request in receiver.requests] == [1, 1]
+    assert db.message(id)["outcome_unknown"]

@@ -162,7 +162,10 @@ bool exchange_begin(struct exchange *exchange, struct call *call, usec now)
 
 bool exchange_may_send(struct exchange *exchange)
 {
-    if (exchange->sends > 0 && exchange->target->endpoint->delivery == AT_MOST_ONCE)
+    const struct endpoint_config *settings = exchange->target->endpoint;
+
+    /* libcurl resends at once if a reused connection closes, and that has no turn under `rate`. */
+    if (exchange->sends > 0 && (settings->delivery == AT_MOST_ONCE || settings->rate > 0))
         return false;
     exchange->sends++;
     return true;
