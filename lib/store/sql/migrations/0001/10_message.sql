@@ -23,6 +23,12 @@ CREATE TABLE outbox.message (
     key_is_remembered boolean NOT NULL DEFAULT false,
     at_front boolean NOT NULL DEFAULT false,  -- attempted, so first in its key whatever its id
 
+    -- Set while a relay has the message. It is being sent for as long as that lease exists. These
+    -- stand before the request, so that a claim logs only the start of the row.
+    epoch bigint,
+    claim bigint,
+    claimed_at timestamptz,
+
     endpoint text COLLATE "C" NOT NULL,
     ordering_key text COLLATE "C",
     idempotency_key text COLLATE "C" NOT NULL,
@@ -34,11 +40,6 @@ CREATE TABLE outbox.message (
     context jsonb,
     expires_at timestamptz,
     timer_id bigint, -- the timer that it is an occurrence of
-
-    -- Set while a relay has the message. It is being sent for as long as that lease exists.
-    epoch bigint,
-    claim bigint,
-    claimed_at timestamptz,
 
     reached_at timestamptz,       -- this budget's first attempt that may have reached the receiver
     repeatable_until timestamptz, -- past this, the receiver cannot be trusted to know the key

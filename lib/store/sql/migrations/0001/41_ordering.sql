@@ -138,9 +138,11 @@ LANGUAGE plpgsql AS $$
 BEGIN
     WITH ended AS (
         DELETE FROM outbox.flight f
-        USING unnest(ids, claims) AS settled (id, claim)
-        WHERE f.endpoint = end_flights.endpoint AND f.epoch = end_flights.epoch
-          AND f.claim = settled.claim AND f.message_id = settled.id AND settled.id <> ALL (except_ids)
+        WHERE f.ctid = ANY (ARRAY(
+            SELECT (SELECT f.ctid FROM outbox.flight f
+                    WHERE f.endpoint = end_flights.endpoint AND f.epoch = end_flights.epoch
+                      AND f.claim = settled.claim AND f.message_id = settled.id)
+            FROM unnest(ids, claims) AS settled (id, claim) WHERE settled.id <> ALL (except_ids)))
         RETURNING f.*
     )
     INSERT INTO outbox.hint (due_at, from_id, endpoint, ordering_key)
@@ -159,7 +161,7 @@ DECLARE
 BEGIN
     FOR f IN SELECT * FROM outbox.flight WHERE endpoint = c.endpoint LOOP
         IF NOT outbox.is_free(f.epoch, f.claim, c.epoch, c.claim, c.held_claims, c.leased_epochs)
-           OR outbox.lock_claimed(f.epoch, ARRAY[f.message_id], ARRAY[f.claim]) <> '{}' THEN
+           OR (outbox.lock_claimed(f.epoch, ARRAY[f.message_id], ARRAY[f.claim])).locked_out <> '{}' THEN
             some_remain := some_remain OR f.epoch <> c.epoch;
             CONTINUE;
         END IF;

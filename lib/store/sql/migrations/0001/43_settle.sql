@@ -3,8 +3,6 @@
 -- Every write is conditional on the lease and the claim, so a relay that has lost either changes
 -- nothing, and repeating a settlement whose answer was lost does no harm. Nothing here waits for
 -- another transaction: each function returns the ids that one holds, and the relay tries those later.
---
--- Ids are joined with BETWEEN: given =, a plan made while the table was empty walks its whole index.
 
 CREATE FUNCTION outbox.is_leased(epoch bigint) RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
@@ -12,47 +10,50 @@ BEGIN
     RETURN EXISTS (SELECT FROM outbox.lease l WHERE l.epoch = is_leased.epoch);
 END $$;
 
--- Locks the messages that still carry these claims, and returns those that it could not.
-CREATE FUNCTION outbox.lock_claimed(epoch bigint, ids bigint[], claims bigint[]) RETURNS bigint[]
-LANGUAGE plpgsql
-SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
-SET plan_cache_mode = force_generic_plan AS $$
+-- Locks the messages that still carry these claims. `places` has each one's address, or NULL, and
+-- `locked_out` the ids that another transaction holds.
+--
+-- Later statements go by address: a join on id may be planned, while the table is empty, as a walk
+-- through all of it.
+CREATE FUNCTION outbox.lock_claimed(
+    epoch bigint, ids bigint[], claims bigint[], OUT places tid[], OUT locked_out bigint[]
+)
+LANGUAGE plpgsql AS $$
 BEGIN
-    RETURN ARRAY(
-        SELECT held.id FROM unnest(ids, claims) AS held (id, claim)
-        WHERE CASE WHEN (SELECT true FROM outbox.message m
-                         WHERE m.id = held.id AND m.epoch = lock_claimed.epoch AND m.claim = held.claim
-                         FOR UPDATE SKIP LOCKED) THEN false
-                   ELSE (SELECT true FROM outbox.message m
-                         WHERE m.id = held.id AND m.epoch = lock_claimed.epoch AND m.claim = held.claim) END);
+    SELECT array_agg(place), coalesce(array_agg(id) FILTER (WHERE CASE WHEN place IS NULL THEN (
+               SELECT true FROM outbox.message m
+               WHERE m.id = tried.id AND m.epoch = lock_claimed.epoch AND m.claim = tried.claim) END), '{}')
+    INTO places, locked_out
+    FROM (
+        SELECT held.*, (SELECT m.ctid FROM outbox.message m
+                        WHERE m.id = held.id AND m.epoch = lock_claimed.epoch AND m.claim = held.claim
+                        FOR UPDATE SKIP LOCKED) AS place
+        FROM unnest(ids, claims) AS held (id, claim) OFFSET 0
+    ) tried;
 END $$;
 
 -- The one place where success removes a message. `statuses` and `responses` may be empty, where the
 -- row has them already or no history is kept.
 CREATE FUNCTION outbox.remove_delivered(
-    epoch bigint, ids bigint[], claims bigint[], except_ids bigint[], keep_history bigint,
-    statuses bigint[], responses bytea[]
+    places tid[], keep_history bigint, statuses bigint[], responses bytea[]
 ) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
+    IF keep_history > 0 THEN
+        INSERT INTO outbox.history
+        SELECT m.id, m.created_at, now(), now() + outbox.span(keep_history), m.attempts,
+               CASE WHEN m.phase = 'finishing' THEN m.last_status ELSE d.status END,
+               m.endpoint, m.ordering_key, m.idempotency_key, m.method, m.path, m.headers, m.payload,
+               m.body, m.context, CASE WHEN m.phase = 'finishing' THEN m.last_response ELSE d.response END
+        FROM unnest(places, statuses, responses) AS d (place, status, response)
+        JOIN outbox.message m ON m.ctid = d.place;
+    END IF;
     WITH removed AS (
-        DELETE FROM outbox.message m
-        USING unnest(ids, claims, statuses, responses) AS d (id, claim, status, response)
-        WHERE m.id BETWEEN d.id AND d.id AND m.epoch = remove_delivered.epoch AND m.claim = d.claim
-          AND d.id <> ALL (except_ids)
-        RETURNING m.id, m.key_is_remembered, CASE WHEN keep_history > 0 THEN m END AS m, d.status, d.response
-    ), receipts AS (
-        INSERT INTO outbox.receipt (message_id, forget_at)
-        SELECT id, now() + interval '24 hours' FROM removed WHERE key_is_remembered
-        ON CONFLICT DO NOTHING
+        DELETE FROM outbox.message m WHERE m.ctid = ANY (places) RETURNING m.id, m.key_is_remembered
     )
-    INSERT INTO outbox.history
-    SELECT id, (m).created_at, now(), now() + outbox.span(keep_history), (m).attempts,
-           coalesce(status, CASE WHEN (m).phase = 'finishing' THEN (m).last_status END),
-           (m).endpoint, (m).ordering_key, (m).idempotency_key, (m).method, (m).path, (m).headers,
-           (m).payload, (m).body, (m).context,
-           coalesce(response, CASE WHEN (m).phase = 'finishing' THEN (m).last_response END)
-    FROM removed WHERE keep_history > 0;
+    INSERT INTO outbox.receipt (message_id, forget_at)
+    SELECT id, now() + interval '24 hours' FROM removed WHERE key_is_remembered
+    ON CONFLICT DO NOTHING;
 END $$;
 
 CREATE FUNCTION outbox.settle_delivered(
@@ -64,13 +65,14 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off
 SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan
 SET lock_timeout = '2s' AS $$
 DECLARE
+    places tid[];
     locked_out bigint[];
 BEGIN
     IF NOT outbox.is_leased(epoch) THEN
         RETURN;
     END IF;
-    locked_out := outbox.lock_claimed(epoch, ids, claims);
-    PERFORM outbox.remove_delivered(epoch, ids, claims, locked_out, keep_history, statuses, responses);
+    SELECT * INTO places, locked_out FROM outbox.lock_claimed(epoch, ids, claims);
+    PERFORM outbox.remove_delivered(places, keep_history, statuses, responses);
     IF any_ordered THEN
         PERFORM outbox.end_flights(endpoint, epoch, ids, claims, locked_out, false);
     END IF;
@@ -92,12 +94,13 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off
 SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan
 SET lock_timeout = '2s' AS $$
 DECLARE
+    places tid[];
     locked_out bigint[];
 BEGIN
     IF NOT outbox.is_leased(epoch) THEN
         RETURN;
     END IF;
-    locked_out := outbox.lock_claimed(epoch, ids, claims);
+    SELECT * INTO places, locked_out FROM outbox.lock_claimed(epoch, ids, claims);
 
     UPDATE outbox.message m
     SET epoch = NULL, claim = NULL, claimed_at = NULL,
@@ -123,10 +126,9 @@ BEGIN
         last_status = CASE WHEN o.effect IS NULL THEN m.last_status ELSE o.status END,
         last_response = CASE WHEN o.effect IS NULL THEN m.last_response ELSE o.response END,
         response_headers = CASE WHEN o.effect IS NULL THEN m.response_headers ELSE o.headers END
-    FROM unnest(ids, claims, phases, causes, effects, delays, statuses, errors, responses, header_sets)
-         AS o (id, claim, phase, cause, effect, delay, status, error, response, headers)
-    WHERE m.id BETWEEN o.id AND o.id AND m.epoch = settle_kept.epoch AND m.claim = o.claim
-      AND o.id <> ALL (locked_out);
+    FROM unnest(places, phases, causes, effects, delays, statuses, errors, responses, header_sets)
+         AS o (place, phase, cause, effect, delay, status, error, response, headers)
+    WHERE m.ctid = o.place;
 
     IF any_ordered THEN
         PERFORM outbox.end_flights(endpoint, epoch, ids, claims, locked_out, true);
@@ -151,20 +153,20 @@ SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off
 SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan
 SET lock_timeout = '2s' AS $$
 DECLARE
+    places tid[];
     locked_out bigint[];
 BEGIN
     IF NOT outbox.is_leased(epoch) THEN
         RETURN;
     END IF;
-    locked_out := outbox.lock_claimed(epoch, ids, claims);
+    SELECT * INTO places, locked_out FROM outbox.lock_claimed(epoch, ids, claims);
     UPDATE outbox.message m
     SET epoch = NULL, claim = NULL, claimed_at = NULL,
         failures = m.failures + (o.delay IS NOT NULL)::integer,
         run_at = coalesce(now() + outbox.span(o.delay), m.run_at),
         last_error = coalesce(outbox.as_text(o.error), m.last_error)
-    FROM unnest(ids, claims, delays, errors) AS o (id, claim, delay, error)
-    WHERE m.id BETWEEN o.id AND o.id AND m.epoch = settle_unfinished.epoch AND m.claim = o.claim
-      AND o.id <> ALL (locked_out);
+    FROM unnest(places, delays, errors) AS o (place, delay, error)
+    WHERE m.ctid = o.place;
     RETURN QUERY SELECT unnest(locked_out);
 END $$;
 

@@ -46,18 +46,19 @@ CREATE FUNCTION outbox.lock_runnable(
 LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    places tid[];
 BEGIN
     IF NOT outbox.is_leased(epoch) THEN
         RETURN;
     END IF;
-    locked_out := outbox.lock_claimed(epoch, ids, claims);
+    SELECT * INTO places, locked_out FROM outbox.lock_claimed(epoch, ids, claims);
     SELECT array_agg(held.id), array_agg(held.claim), array_agg(held.id) FILTER (WHERE NOT m.has_died),
            array_agg(held.id) FILTER (WHERE m.has_died)
     INTO mine, my_claims, sound, failed
-    FROM unnest(ids, claims) AS held (id, claim)
+    FROM unnest(ids, claims, places) AS held (id, claim, place)
     LEFT JOIN LATERAL (SELECT m.phase = 'finishing' AND m.cause IS NOT NULL AS has_died FROM outbox.message m
-                       WHERE m.id = held.id AND m.epoch = lock_runnable.epoch AND m.claim = held.claim
-                       OFFSET 0) m ON true
+                       WHERE m.ctid = held.place OFFSET 0) m ON true
     WHERE held.id <> ALL (locked_out);
 END $$;
 
