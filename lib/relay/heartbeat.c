@@ -15,6 +15,7 @@
 
 /* Without notifications, this is also how long a handover or a pause takes to be noticed. */
 #define INTERVAL (450 * MILLISECOND)
+#define LISTENING_INTERVAL SECOND
 #define HANDOVER_INTERVAL (50 * MILLISECOND)
 #define SHORTEST_INTERVAL (10 * MILLISECOND)
 /* After an outage, other relays get this long to renew before they are taken to be dead. */
@@ -201,8 +202,10 @@ static void on_beat(void *context, const struct answer *answer)
 
     struct fleet_news news = fleet_read_news(answer);
 
+    usec interval = news.is_listening ? MIN(LISTENING_INTERVAL, state->lease / 4) : INTERVAL;
+
     state->due_at = MIN(MAX(state->due_at, now + SHORTEST_INTERVAL),
-                        now + (news.was_outrun ? HANDOVER_INTERVAL : INTERVAL));
+                        now + (news.was_outrun ? HANDOVER_INTERVAL : interval));
     if (news.schema_version != SCHEMA_VERSION)
         give_up(
             relay,

@@ -38,8 +38,7 @@ void fleet_beat(struct store *store, const struct heartbeat *heartbeat, usec tim
                 answer_callback *on_answer, void *context)
 {
     struct job job = {
-        .statements = {[REPORTS] = {.sql = sql_report_leases},
-                       [HEARTBEAT] = {.sql = sql_heartbeat, .with_login_pid = true},
+        .statements = {[HEARTBEAT] = {.sql = sql_heartbeat, .with_login_pid = true},
                        [LEASES] = {.sql = sql_leases_of, .after_commit = true}},
         .timeout = timeout,
         .on_answer = on_answer,
@@ -47,7 +46,10 @@ void fleet_beat(struct store *store, const struct heartbeat *heartbeat, usec tim
     };
     struct params *params = &job.statements[HEARTBEAT].params;
 
-    add_reports(&job.statements[REPORTS].params, heartbeat->reports, heartbeat->report_count);
+    if (heartbeat->report_count > 0) {
+        job.statements[REPORTS].sql = sql_report_leases;
+        add_reports(&job.statements[REPORTS].params, heartbeat->reports, heartbeat->report_count);
+    }
     params_text(params, heartbeat->relay_id);
     params_text(params, heartbeat->host);
     params_int64(params, getpid());

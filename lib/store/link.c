@@ -1,19 +1,24 @@
 #include "store/link.h"
 
 #include "base/alloc.h"
+#include "embedded/sql.h"
 #include "store/connect.h"
+#include "store/row.h"
 
 #include <event2/event.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Each statement may come with a COMMIT and a BEGIN. */
-enum { MAX_COMMANDS = 3 * JOB_MAX_STATEMENTS, NO_STATEMENT = -1 };
+/* Each statement may come with a BEGIN or COMMIT, and each of those with its preparing. */
+enum { MAX_COMMANDS = 4 * JOB_MAX_STATEMENTS + 4, MAX_PREPARED = 16 };
+
+/* What a command's result is for, unless it is the index of a statement. */
+enum { FOR_NOTHING = -1, FOR_PREPARING = -2, FOR_BACKEND_PID = -3 };
 
 /* libpq never shrinks its input buffer, so after a result this large only closing frees it. */
 #define LARGE_RESULT (16U << 20)
-/* An unused connection closes, so that a burst does not keep the server's slots. */
+/* A spare connection closes when unused, so that a burst does not keep the server's slots. */
 #define IDLE_LIMIT MINUTE
 
 enum state { IDLE, RUNNING, ROLLING_BACK, DROPPED };
@@ -25,6 +30,13 @@ struct link {
     void *context;
     struct event *readable, *writable, *deadline;
     enum state state;
+    bool is_spare;
+
+    /* Behind a pooler, the next transaction may meet another session, so nothing is prepared. */
+    enum { PATH_UNKNOWN, PATH_DIRECT, PATH_POOLED } path;
+    const char *prepared[MAX_PREPARED];
+    unsigned prepared_count;
+    unsigned confirmed_count; /* the server skips the rest of a pipeline after an error */
 
     answer_callback *on_answer; /* NULL: no job */
     void *answer_context;
@@ -87,32 +99,55 @@ static void flush(struct link *link)
         event_add(link->writable, NULL);
 }
 
+/* Writes the name under which `sql` is prepared, sending it first if need be; or "". */
+static void prepare(struct link *link, const char *sql, char name[static 24])
+{
+    unsigned place = 0;
+
+    name[0] = '\0';
+    while (place < link->prepared_count && link->prepared[place] != sql)
+        place++;
+    if (link->path != PATH_DIRECT || place == MAX_PREPARED)
+        return;
+    snprintf(name, 24, "s%u", place);
+    if (place == link->prepared_count && PQsendPrepare(link->connection, name, sql, 0, NULL) == 1) {
+        link->prepared[link->prepared_count++] = sql;
+        link->statement_of[link->commands_sent++] = FOR_PREPARING;
+    }
+}
+
 static bool send_command(struct link *link, const char *sql, const struct params *params,
                          int statement)
 {
     const char *values[PARAMS_MAX];
     int formats[PARAMS_MAX];
     const char *next = buffer_text(&params->bytes);
+    char name[24];
 
     for (int i = 0; i < params->count; i++) {
         formats[i] = 1;
         values[i] = params->lengths[i] < 0 ? NULL : next;
         next += params->lengths[i] < 0 ? 0 : params->lengths[i];
     }
+    prepare(link, sql, name);
     link->statement_of[link->commands_sent++] = statement;
+    if (name[0] != '\0')
+        return PQsendQueryPrepared(link->connection, name, params->count, values, params->lengths,
+                                   formats, 1) == 1;
     return PQsendQueryParams(link->connection, sql, params->count, NULL, values, params->lengths,
                              formats, 1) == 1;
 }
 
 static bool send_control(struct link *link, const char *sql)
 {
-    return send_command(link, sql, &(struct params){0}, NO_STATEMENT);
+    return send_command(link, sql, &(struct params){0}, FOR_NOTHING);
 }
 
 static void start_pipeline(struct link *link, enum state state)
 {
     link->state = state;
     link->commands_sent = link->commands_answered = 0;
+    link->prepared_count = link->confirmed_count;
     expect_within(link, link->timeout);
 }
 
@@ -126,8 +161,6 @@ static void end_pipeline(struct link *link, const char *last_command)
 
 void link_send(struct link *link, struct job *job)
 {
-    bool sent = true;
-
     link->on_answer = job->on_answer;
     link->answer_context = job->context;
     link->timeout = job->timeout;
@@ -136,17 +169,21 @@ void link_send(struct link *link, struct job *job)
     link->answer.sent_at = clock_now();
     start_pipeline(link, RUNNING);
 
-    for (int i = 0; sent && i < JOB_MAX_STATEMENTS && job->statements[i].sql != NULL; i++) {
+    bool sent = send_control(link, "BEGIN ISOLATION LEVEL READ COMMITTED");
+
+    for (int i = 0; sent && i < JOB_MAX_STATEMENTS; i++) {
         struct statement *statement = &job->statements[i];
 
+        if (statement->sql == NULL)
+            continue;
         if (statement->with_login_pid)
             params_int64(&statement->params, PQbackendPID(link->connection));
-        if (i == 0)
-            sent = send_control(link, "BEGIN ISOLATION LEVEL READ COMMITTED");
-        else if (statement->after_commit)
+        if (statement->after_commit)
             sent = send_control(link, "COMMIT AND CHAIN");
         sent = sent && send_command(link, statement->sql, &statement->params, i);
     }
+    if (link->path == PATH_UNKNOWN)
+        sent = sent && send_command(link, sql_backend_pid, &(struct params){0}, FOR_BACKEND_PID);
     free_params(job);
     if (sent)
         end_pipeline(link, "COMMIT");
@@ -199,18 +236,30 @@ static bool holds_large_result(const struct link *link)
     return false;
 }
 
+static void fall_idle(struct link *link)
+{
+    link->state = IDLE;
+    if (link->is_spare)
+        expect_within(link, IDLE_LIMIT);
+    else
+        evtimer_del(link->deadline);
+}
+
 static void on_synced(struct link *link)
 {
     if (strcmp(link->answer.sqlstate, "25006") == 0) { /* read_only_sql_transaction */
         conclude(link, LINK_ASTRAY);
+    } else if (strcmp(link->answer.sqlstate, "0A000") == 0 ||
+               strcmp(link->answer.sqlstate, "26000") == 0) {
+        /* A migration has outdated a prepared statement, or a user's function has dropped it. */
+        conclude(link, LINK_CLOSED);
     } else if (PQtransactionStatus(link->connection) != PQTRANS_IDLE && link->state == RUNNING) {
         start_pipeline(link, ROLLING_BACK);
         end_pipeline(link, "ROLLBACK");
     } else if (holds_large_result(link)) {
         conclude(link, LINK_CLOSED);
     } else {
-        link->state = IDLE;
-        expect_within(link, IDLE_LIMIT);
+        fall_idle(link);
         conclude(link, LINK_IDLE);
     }
 }
@@ -219,7 +268,7 @@ static void keep_result(struct link *link, PGresult *result)
 {
     int statement = link->commands_answered < link->commands_sent
                         ? link->statement_of[link->commands_answered++]
-                        : NO_STATEMENT;
+                        : FOR_NOTHING;
 
     if (PQresultStatus(result) == PGRES_FATAL_ERROR && link->answer.ok) {
         const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
@@ -231,7 +280,13 @@ static void keep_result(struct link *link, PGresult *result)
         if (sqlstate != NULL && severity != NULL && strcmp(severity, "ERROR") == 0)
             snprintf(link->answer.sqlstate, sizeof link->answer.sqlstate, "%s", sqlstate);
     }
-    if (statement != NO_STATEMENT)
+    if (statement == FOR_PREPARING && PQresultStatus(result) == PGRES_COMMAND_OK)
+        link->confirmed_count++;
+    if (statement == FOR_BACKEND_PID && PQresultStatus(result) == PGRES_TUPLES_OK)
+        link->path = row_int64(&(struct row){.result = result}, 0) == PQbackendPID(link->connection)
+                         ? PATH_DIRECT
+                         : PATH_POOLED;
+    if (statement >= 0)
         link->results[statement] = result;
     else
         PQclear(result);
@@ -308,7 +363,7 @@ static void on_deadline(evutil_socket_t fd, short what, void *argument)
     conclude(link, is_silent ? LINK_ASTRAY : LINK_CLOSED);
 }
 
-struct link *link_new(struct event_base *loop, PGconn *connection,
+struct link *link_new(struct event_base *loop, PGconn *connection, bool is_spare,
                       const struct pool_options *options, link_callback *on_news, void *context)
 {
     struct link *link = xmalloc(sizeof *link);
@@ -316,6 +371,7 @@ struct link *link_new(struct event_base *loop, PGconn *connection,
 
     *link = (struct link){
         .connection = connection,
+        .is_spare = is_spare,
         .options = options,
         .on_news = on_news,
         .context = context,
@@ -324,7 +380,7 @@ struct link *link_new(struct event_base *loop, PGconn *connection,
         .deadline = must(evtimer_new(loop, on_deadline, link)),
     };
     event_add(link->readable, NULL);
-    expect_within(link, IDLE_LIMIT);
+    fall_idle(link);
     if (PQsetnonblocking(connection, 1) != 0 || PQenterPipelineMode(connection) != 1)
         drop_as_broken(link);
     return link;

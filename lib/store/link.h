@@ -17,8 +17,8 @@ enum link_news {
 /* Comes before the job's own callback, so that one may start the next job. */
 typedef void link_callback(void *context, struct link *link, enum link_news news);
 
-/* Takes over `connection`. `options` must outlive the link. */
-struct link *link_new(struct event_base *loop, PGconn *connection,
+/* Takes over `connection`. A spare link closes after a minute unused. `options` must outlive it. */
+struct link *link_new(struct event_base *loop, PGconn *connection, bool is_spare,
                       const struct pool_options *options, link_callback *on_news, void *context);
 
 /* Fails its job, if it has one. */

@@ -79,8 +79,10 @@ static void on_dialled(void *context, PGconn *connection, const struct error *er
 
     pool->dial = NULL;
     if (connection != NULL) {
-        *place_of(pool, NULL) =
-            link_new(pool->loop, connection, &pool->options, on_link_news, pool);
+        struct link **place = place_of(pool, NULL);
+
+        *place = link_new(pool->loop, connection, place != pool->links, &pool->options,
+                          on_link_news, pool);
         pool->open_count++;
         dispatch(pool);
         return;

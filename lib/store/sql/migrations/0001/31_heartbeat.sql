@@ -103,7 +103,7 @@ DECLARE
 BEGIN
     FOR other IN
         SELECT r.id, r.endpoints FROM outbox.relay r
-        WHERE r.id <> me AND r.heartbeat_at > now() - interval '1 second'
+        WHERE r.id <> me AND r.heartbeat_at > now() - interval '1.5 seconds'
         ORDER BY random()
     LOOP
         SELECT count(*) FILTER (WHERE holder = me) - count(*) FILTER (WHERE holder = other.id)
