@@ -1,5 +1,6 @@
 #include "transport/descriptors.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -7,10 +8,23 @@
 /* For the relay, and for the event loops of the sender threads. */
 enum { RESERVED = 56 };
 
+enum { PRESIZED = 16384 };
+
+/* In a process with threads, each doubling of the kernel's descriptor table stalls the thread that
+ * causes it for tens of milliseconds. That must not be a sender, in the middle of a burst. */
+static void grow_table(long size)
+{
+    int highest = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)size - 1);
+
+    if (highest >= 0)
+        close(highest);
+}
+
 void descriptors_init(struct descriptors *descriptors)
 {
     long limit = sysconf(_SC_OPEN_MAX);
 
+    grow_table(MIN(limit, PRESIZED));
     descriptors->share = (size_t)MAX(limit - MAX(RESERVED, limit / 8), 8);
     atomic_init(&descriptors->used, 0);
 }

@@ -1,18 +1,18 @@
 /*
  * http.c - the HTTP kind of transport.
  *
- * A call goes from here, by way of oauth if it needs a token, to the route's pool. That picks a
- * lane, which a sender thread runs. There an exchange has it composed (outgoing), sent and judged
- * (response).
+ * A call goes from here, by way of oauth if it needs a token, to the route's dispatcher. That picks
+ * a channel, which a sender thread runs. There an exchange has it composed (outgoing), sent and
+ * judged (response).
  */
 #include "base/alloc.h"
+#include "transport/http/dispatcher.h"
 #include "transport/http/oauth.h"
-#include "transport/http/pool.h"
 
 #include <stdlib.h>
 
 struct http_route {
-    struct pool pool;
+    struct dispatcher dispatcher;
     struct oauth *oauth; /* or NULL */
 };
 
@@ -36,10 +36,10 @@ static void open_route(struct hub *hub, void *crew, struct route *route)
     struct http_route *http = route->state = xcalloc(1, sizeof *http);
 
     (void)hub;
-    pool_init(&http->pool, crew, endpoint);
+    dispatcher_init(&http->dispatcher, crew, endpoint);
     if (endpoint->auth.kind == AUTH_OAUTH2)
-        http->oauth = oauth_new(route, &http->pool);
-    if (http->pool.target.url.tls || http->oauth != NULL)
+        http->oauth = oauth_new(route, &http->dispatcher);
+    if (http->dispatcher.target.url.tls || http->oauth != NULL)
         route->trust = trust_acquire(route->config, endpoint->tls.ca);
 }
 
@@ -49,7 +49,7 @@ static void close_route(struct route *route)
 
     if (http->oauth != NULL)
         oauth_free(http->oauth);
-    pool_destroy(&http->pool);
+    dispatcher_free(&http->dispatcher);
     free(http);
 }
 
@@ -60,14 +60,14 @@ static void start(struct call *call)
     if (http->oauth != NULL)
         oauth_send(http->oauth, call);
     else
-        pool_send(&http->pool, call);
+        dispatcher_send(&http->dispatcher, call);
 }
 
 static bool finish(struct call *call)
 {
     struct http_route *http = call->route->state;
 
-    pool_return(call);
+    dispatcher_return(call);
     return http->oauth == NULL || oauth_finish(http->oauth, call);
 }
 

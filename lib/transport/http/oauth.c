@@ -14,14 +14,14 @@
 
 struct oauth {
     struct route *route;
-    struct pool *pool;
+    struct dispatcher *dispatcher;
     struct token *token; /* or NULL */
     struct call_list waiting;
 
     /* The token server, as an endpoint with one message. */
     struct endpoint_config server;
     struct status_rule success;
-    struct pool server_pool;
+    struct dispatcher server_dispatcher;
     struct buffer grant;
     struct request request;
     const struct request *requests[1];
@@ -37,13 +37,13 @@ static char *form_escaped(const char *text)
     return buffer_take(&escaped);
 }
 
-struct oauth *oauth_new(struct route *route, struct pool *pool)
+struct oauth *oauth_new(struct route *route, struct dispatcher *dispatcher)
 {
     const struct auth_config *auth = &route->endpoint->auth;
     struct oauth *oauth = xcalloc(1, sizeof *oauth);
 
     oauth->route = route;
-    oauth->pool = pool;
+    oauth->dispatcher = dispatcher;
     STAILQ_INIT(&oauth->waiting);
 
     oauth->success = (struct status_rule){.lowest = 200, .highest = 299};
@@ -57,8 +57,8 @@ struct oauth *oauth_new(struct route *route, struct pool *pool)
                  .basic = {form_escaped(auth->oauth2.client_id),
                            form_escaped(auth->oauth2.client_secret)}},
     };
-    pool_init(&oauth->server_pool, pool->crew, &oauth->server);
-    oauth->server_pool.target.confidential = true;
+    dispatcher_init(&oauth->server_dispatcher, dispatcher->crew, &oauth->server);
+    oauth->server_dispatcher.target.confidential = true;
 
     buffer_append_text(&oauth->grant, "grant_type=client_credentials");
     if (auth->oauth2.scope != NULL) {
@@ -83,7 +83,7 @@ struct oauth *oauth_new(struct route *route, struct pool *pool)
 void oauth_free(struct oauth *oauth)
 {
     token_release(oauth->token);
-    pool_destroy(&oauth->server_pool);
+    dispatcher_free(&oauth->server_dispatcher);
     free(oauth->server.auth.basic.user);
     free(oauth->server.auth.basic.password);
     buffer_free(&oauth->grant);
@@ -93,7 +93,7 @@ void oauth_free(struct oauth *oauth)
 static void send_with_token(struct oauth *oauth, struct call *call)
 {
     call->transit.credential = token_retain(oauth->token);
-    pool_send(oauth->pool, call);
+    dispatcher_send(oauth->dispatcher, call);
 }
 
 void oauth_send(struct oauth *oauth, struct call *call)
@@ -109,7 +109,7 @@ void oauth_send(struct oauth *oauth, struct call *call)
     if (!oauth->fetching && (!STAILQ_EMPTY(&oauth->waiting) || (token && now >= token->renew_at))) {
         oauth->fetching = true;
         route_admit(oauth->route, &oauth->fetch);
-        pool_send(&oauth->server_pool, &oauth->fetch);
+        dispatcher_send(&oauth->server_dispatcher, &oauth->fetch);
     }
 }
 
@@ -164,7 +164,7 @@ static void finish_fetch(struct oauth *oauth)
         } else {
             reply_withhold(&call->reply, failure.sign, failure.error);
             call->reply.retry_after = failure.retry_after;
-            mailbox_post_one(&oauth->pool->crew->hub->finished, call);
+            mailbox_post_one(&oauth->dispatcher->crew->hub->finished, call);
         }
     }
     reply_clear(&failure);

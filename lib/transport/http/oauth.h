@@ -7,12 +7,12 @@
  */
 #pragma once
 
-#include "transport/http/pool.h"
+#include "transport/http/dispatcher.h"
 
 struct oauth;
 
-/* `pool` carries the route's own calls. */
-struct oauth *oauth_new(struct route *route, struct pool *pool);
+/* `dispatcher` carries the route's own calls. */
+struct oauth *oauth_new(struct route *route, struct dispatcher *dispatcher);
 void oauth_free(struct oauth *oauth);
 
 void oauth_send(struct oauth *oauth, struct call *call);

@@ -79,6 +79,9 @@ static bool compose_headers(struct outgoing *outgoing, const struct target *targ
     fields_set(fields, "User-Agent", "outboxd/" OUTBOXD_VERSION);
     /* libcurl would wait up to a second for "100 Continue" before a large body. */
     fields_set(fields, "Expect", NULL);
+    /* Whoever closes first keeps the port for a minute, and we have only 28,000. */
+    if (endpoint->delivery == AT_MOST_ONCE)
+        fields_set(fields, "Connection", "close");
     if (is_aws) {
         fields_set(fields, "Host", target->url.host);
         sigv4_sign(outgoing, &endpoint->auth, date);

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-SLIST_HEAD(handle_list, lane_handle);
+SLIST_HEAD(handle_list, channel_handle);
 
 struct sender {
     pthread_t thread;
@@ -18,23 +18,23 @@ struct sender {
 
     /* The rest is the thread's. */
     struct event_base *loop;
-    struct lane_host host;
+    struct channel_host host;
     struct event *deadline_timer;
     usec timed_deadline; /* what that timer is set for */
     bool stopped;
 };
 
-static void close_lanes(struct sender *sender)
+static void close_channels(struct sender *sender)
 {
     pthread_mutex_lock(&sender->lock);
-    struct lane_handle *handle = SLIST_FIRST(&sender->closing);
+    struct channel_handle *handle = SLIST_FIRST(&sender->closing);
     SLIST_INIT(&sender->closing);
     sender->stopped = sender->stopping;
     pthread_mutex_unlock(&sender->lock);
 
-    for (struct lane_handle *next; handle != NULL; handle = next) {
+    for (struct channel_handle *next; handle != NULL; handle = next) {
         next = SLIST_NEXT(handle, link);
-        lane_free(handle->lane);
+        channel_free(handle->channel);
         free(handle);
     }
 }
@@ -46,12 +46,12 @@ static void on_mail(evutil_socket_t bell, short events, void *argument)
 
     (void)bell, (void)events;
     mailbox_take(&sender->mailbox, &calls);
-    close_lanes(sender); /* first, since the calls may need their descriptors */
+    close_channels(sender); /* first, since the calls may need their descriptors */
     for (struct call *call; (call = STAILQ_FIRST(&calls)) != NULL;) {
-        const struct lane_handle *handle = call->transit.carrier;
+        const struct channel_handle *handle = call->transit.carrier;
 
         STAILQ_REMOVE_HEAD(&calls, link);
-        lane_accept(handle->lane, call);
+        channel_accept(handle->channel, call);
     }
 }
 
@@ -62,10 +62,10 @@ static void on_deadline(evutil_socket_t unused, short events, void *argument)
     (void)unused, (void)events;
     sender->timed_deadline = NEVER;
     if (clock_now() >= sender->host.hub->deadline)
-        lane_host_cut_off(&sender->host);
+        channel_host_cut_off(&sender->host);
 }
 
-/* Lanes check the deadline whenever they act. The timer is for calls that only wait. */
+/* Channels check the deadline whenever they act. The timer is for calls that only wait. */
 static void time_deadline(struct sender *sender)
 {
     usec deadline = sender->host.hub->deadline;
@@ -102,7 +102,7 @@ struct sender *sender_new(struct hub *hub)
     STAILQ_INIT(&sender->queued);
     pthread_mutex_init(&sender->lock, NULL);
     mailbox_open(&sender->mailbox, sender->loop, on_mail, sender);
-    lane_host_init(&sender->host, hub, sender->loop);
+    channel_host_init(&sender->host, hub, sender->loop);
     sender->deadline_timer = must(evtimer_new(sender->loop, on_deadline, sender));
     sender->timed_deadline = NEVER;
     if (!thread_start(&sender->thread, "outboxd-http", run, sender))
@@ -118,7 +118,7 @@ void sender_free(struct sender *sender)
     sender_wake(sender);
     pthread_join(sender->thread, NULL);
 
-    watches_free(&sender->host.watches);
+    poller_free(&sender->host.poller);
     event_free(sender->deadline_timer);
     mailbox_close(&sender->mailbox);
     event_base_free(sender->loop);
@@ -126,12 +126,14 @@ void sender_free(struct sender *sender)
     free(sender);
 }
 
-void sender_open_lane(struct sender *sender, struct target *target, struct lane_handle *handle)
+void sender_open_channel(struct sender *sender, struct target *target,
+                         struct channel_handle *handle)
 {
-    *handle = (struct lane_handle){.sender = sender, .lane = lane_new(&sender->host, target)};
+    *handle =
+        (struct channel_handle){.sender = sender, .channel = channel_new(&sender->host, target)};
 }
 
-void sender_close_lane(struct lane_handle *handle)
+void sender_close_channel(struct channel_handle *handle)
 {
     struct sender *sender = handle->sender;
 
@@ -141,7 +143,7 @@ void sender_close_lane(struct lane_handle *handle)
     sender_wake(sender);
 }
 
-void sender_queue(struct lane_handle *handle, struct call *call)
+void sender_queue(struct channel_handle *handle, struct call *call)
 {
     call->transit.carrier = handle;
     STAILQ_INSERT_TAIL(&handle->sender->queued, call, link);

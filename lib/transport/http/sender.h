@@ -1,33 +1,34 @@
 /*
- * sender.h - a thread with an event loop, which runs lanes.
+ * sender.h - a thread with an event loop, which runs channels.
  *
  * These functions are for the main thread. Calls come back through the hub, a turn's worth at once.
  */
 #pragma once
 
-#include "transport/http/lane.h"
+#include "transport/http/channel.h"
 
 struct sender;
 
-/* The main thread's handle on a lane. A queued call names one as its `transit.carrier`. */
-struct lane_handle {
-    SLIST_ENTRY(lane_handle) link;
+/* The main thread's handle on a channel. A queued call names one as its `transit.carrier`. */
+struct channel_handle {
+    SLIST_ENTRY(channel_handle) link;
     struct sender *sender;
-    struct lane *lane;
+    struct channel *channel;
 };
 
 struct sender *sender_new(struct hub *hub);
 
-/* Every lane must have been closed. */
+/* Every channel must have been closed. */
 void sender_free(struct sender *sender);
 
-void sender_open_lane(struct sender *sender, struct target *target, struct lane_handle *handle);
+void sender_open_channel(struct sender *sender, struct target *target,
+                         struct channel_handle *handle);
 
-/* The lane has no calls. Takes over `handle`, and passes it to free(). */
-void sender_close_lane(struct lane_handle *handle);
+/* The channel has no calls. Takes over `handle`, and passes it to free(). */
+void sender_close_channel(struct channel_handle *handle);
 
 /* The thread hears of queued calls at the next sender_flush(). */
-void sender_queue(struct lane_handle *handle, struct call *call);
+void sender_queue(struct channel_handle *handle, struct call *call);
 void sender_flush(struct sender *sender);
 
 /* Has the thread look at the deadline again. */

@@ -1,0 +1,154 @@
+#include "transport/http/dispatcher.h"
+
+#include "base/alloc.h"
+#include "transport/easy.h"
+#include "transport/reply.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+struct channel_entry {
+    struct channel_handle handle; /* first: calls carry its address, and the sender frees it */
+    struct crew *crew;
+    struct dispatcher *dispatcher; /* NULL once retired */
+    TAILQ_ENTRY(channel_entry) dispatcher_link;
+    LIST_ENTRY(channel_entry) idle_link; /* while it has no calls */
+    struct event *old_age;
+    size_t sender_index;
+    size_t call_count;
+};
+
+void crew_init(struct crew *crew, struct hub *hub)
+{
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+
+    *crew = (struct crew){.hub = hub, .size = (size_t)MIN(MAX(cores, 2), MAX_SENDERS)};
+}
+
+void crew_free(struct crew *crew)
+{
+    crew_tell(crew, sender_free);
+}
+
+void crew_tell(struct crew *crew, void (*action)(struct sender *))
+{
+    for (size_t i = 0; i < crew->size; i++)
+        if (crew->senders[i] != NULL)
+            action(crew->senders[i]);
+}
+
+static void close_channel(struct channel_entry *channel)
+{
+    LIST_REMOVE(channel, idle_link);
+    channel->crew->channel_counts[channel->sender_index]--;
+    sender_close_channel(&channel->handle);
+}
+
+static void retire(struct channel_entry *channel)
+{
+    TAILQ_REMOVE(&channel->dispatcher->channels, channel, dispatcher_link);
+    channel->dispatcher = NULL;
+    event_free(channel->old_age);
+    if (channel->call_count == 0)
+        close_channel(channel);
+}
+
+static void on_old_age(evutil_socket_t unused, short events, void *channel)
+{
+    (void)unused, (void)events;
+    retire(channel);
+}
+
+static struct channel_entry *open_channel(struct dispatcher *dispatcher)
+{
+    struct crew *crew = dispatcher->crew;
+    struct channel_entry *channel = xcalloc(1, sizeof *channel);
+    size_t index = 0;
+
+    for (size_t i = 1; i < crew->size; i++)
+        if (crew->channel_counts[i] < crew->channel_counts[index])
+            index = i;
+    if (crew->senders[index] == NULL)
+        crew->senders[index] = sender_new(crew->hub);
+    crew->channel_counts[index]++;
+    sender_open_channel(crew->senders[index], &dispatcher->target, &channel->handle);
+    channel->crew = crew;
+    channel->dispatcher = dispatcher;
+    channel->sender_index = index;
+    TAILQ_INSERT_TAIL(&dispatcher->channels, channel, dispatcher_link);
+    LIST_INSERT_HEAD(&crew->idle, channel, idle_link);
+
+    /* Channels that opened together should not all reconnect together. */
+    struct timeval lifetime =
+        clock_timeval(CONNECTION_LIFETIME - arc4random_uniform(CONNECTION_LIFETIME / 4));
+    channel->old_age = must(evtimer_new(crew->hub->loop, on_old_age, channel));
+    evtimer_add(channel->old_age, &lifetime);
+    return channel;
+}
+
+void dispatcher_init(struct dispatcher *dispatcher, struct crew *crew,
+                     const struct endpoint_config *endpoint)
+{
+    dispatcher->crew = crew;
+    target_init(&dispatcher->target, endpoint);
+    TAILQ_INIT(&dispatcher->channels);
+}
+
+void dispatcher_free(struct dispatcher *dispatcher)
+{
+    for (struct channel_entry *channel = TAILQ_FIRST(&dispatcher->channels), *next; channel != NULL;
+         channel = next) {
+        next = TAILQ_NEXT(channel, dispatcher_link);
+        retire(channel);
+    }
+    target_free(&dispatcher->target);
+}
+
+static void close_idle_channels(struct crew *crew)
+{
+    for (struct channel_entry *channel = LIST_FIRST(&crew->idle), *next; channel != NULL;
+         channel = next) {
+        next = LIST_NEXT(channel, idle_link);
+        retire(channel);
+    }
+}
+
+void dispatcher_send(struct dispatcher *dispatcher, struct call *call)
+{
+    struct hub *hub = dispatcher->crew->hub;
+    struct channel_entry *channel = NULL;
+
+    if (dispatcher->target.problem != NULL) {
+        reply_withhold(&call->reply, SIGN_NOT_READY, dispatcher->target.problem);
+        mailbox_post_one(&hub->finished, call);
+        return;
+    }
+    TAILQ_FOREACH (channel, &dispatcher->channels, dispatcher_link)
+        if (channel->call_count < CHANNEL_WIDTH)
+            break;
+    if (channel == NULL)
+        channel = open_channel(dispatcher);
+    if (channel->call_count++ == 0)
+        LIST_REMOVE(channel, idle_link);
+    sender_queue(&channel->handle, call);
+    if (descriptors_scarce(&hub->descriptors))
+        close_idle_channels(dispatcher->crew);
+}
+
+void dispatcher_return(struct call *call)
+{
+    struct channel_entry *channel = call->transit.carrier;
+
+    if (channel == NULL)
+        return;
+    /* The address may have moved, or a connection that others share may have gone silent. */
+    if (channel->dispatcher != NULL && call->reply.status == 0 &&
+        call->reply.sign == SIGN_UNREACHABLE)
+        retire(channel);
+    if (--channel->call_count > 0)
+        return;
+    LIST_INSERT_HEAD(&channel->crew->idle, channel, idle_link);
+    if (channel->dispatcher == NULL)
+        close_channel(channel);
+}

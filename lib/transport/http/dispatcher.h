@@ -1,0 +1,46 @@
+/*
+ * dispatcher.h - the channels of one target, and which of them takes each call. For the main
+ * thread.
+ *
+ * A call joins the oldest channel with room, so a lone call finds a warm thread and connection, and
+ * only real load spreads to other threads. A channel retires with age, or when a call on it gets no
+ * answer: it takes no more calls and closes after its last. Its successor looks the name up afresh.
+ */
+#pragma once
+
+#include "transport/http/sender.h"
+
+enum { MAX_SENDERS = 4 };
+
+/* The threads, which all dispatchers share. */
+struct crew {
+    struct hub *hub;
+    struct sender *senders[MAX_SENDERS]; /* NULL until needed */
+    size_t channel_counts[MAX_SENDERS];
+    size_t size;
+    LIST_HEAD(, channel_entry) idle;
+};
+
+struct dispatcher {
+    struct crew *crew;
+    struct target target;
+    TAILQ_HEAD(, channel_entry) channels; /* those that take calls */
+};
+
+void crew_init(struct crew *crew, struct hub *hub);
+void crew_free(struct crew *crew);
+
+/* Applies `action` to each running sender. */
+void crew_tell(struct crew *crew, void (*action)(struct sender *));
+
+void dispatcher_init(struct dispatcher *dispatcher, struct crew *crew,
+                     const struct endpoint_config *endpoint);
+
+/* Every call must have been returned. */
+void dispatcher_free(struct dispatcher *dispatcher);
+
+/* The call leaves at the next sender_flush(). */
+void dispatcher_send(struct dispatcher *dispatcher, struct call *call);
+
+/* For each call that comes back, whether a dispatcher sent it or not. */
+void dispatcher_return(struct call *call);
