@@ -19,7 +19,7 @@ class Browser:
         chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
         if chromium is None or driver is None:
             raise Unavailable("chromium and chromedriver are not installed")
-        options = webdriver.ChromeOptions()
+        options: Any = webdriver.ChromeOptions()
         options.binary_location = chromium
         for flag in ("headless", "disable-gpu", "disable-quic", "disable-dev-shm-usage",
                      "disable-background-networking", "disable-component-update", "disable-sync",
@@ -29,7 +29,7 @@ class Browser:
         if os.geteuid() == 0:
             options.add_argument("--no-sandbox")
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-        self.driver = webdriver.Chrome(service=Service(driver), options=options)
+        self.driver: Any = webdriver.Chrome(service=Service(driver), options=options)
         self.emulate(1280, 900, "light")
 
     def close(self) -> None:
@@ -46,8 +46,8 @@ class Browser:
 
     def text(self, selector: str) -> str:
         """What is visible in all that match."""
-        return str(self.evaluate("[...document.querySelectorAll(arguments[0])].filter(e => "
-                                 "e.checkVisibility()).map(e => e.innerText).join('\\n')", selector))
+        return "\n".join(self.evaluate("[...document.querySelectorAll(arguments[0])].filter(e => "
+                                       "e.checkVisibility()).map(e => e.innerText)", selector))
 
     def wait_for(self, selector: str, text: str) -> None:
         __tracebackhide__ = True

@@ -37,7 +37,7 @@ def test_signing_in_and_out(serve, admin, browser):
 
     browser.sign_in(admin)
     browser.wait_for("#findings", "All is well")
-    urls = browser.evaluate("performance.getEntries().map(e => e.name).filter(n => n.includes(':'))")
+    urls = browser.evaluate("performance.getEntriesByType('resource').map(e => e.name)")
     assert all(url.startswith(admin.url) and "1234" not in url for url in urls) and len(urls) > 10
     assert browser.driver.current_url == admin.url and browser.driver.get_cookies() == []
 
@@ -70,7 +70,7 @@ def test_other_peoples_text_stays_text_and_numbers_stay_exact(db, receiver, serv
     browser.click("#detail", "9007199254740993")
     for text in "12345678901234567890.10", "<script>1</script>\\u202e", MARKUP:
         browser.wait_for("#detail", text)
-    assert browser.evaluate("document.querySelectorAll('main img, dialog img, body script').length") == 0
+    assert browser.evaluate("document.querySelector('main img, dialog img, body script')") is None
 
     backgrounds = set()
     for width, scheme in (970, "light"), (360, "dark"):

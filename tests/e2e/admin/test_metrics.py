@@ -135,7 +135,7 @@ def test_counts_and_health_go_with_the_database(db, make_proxy, serve, admin, fa
     proxy.silence() if fault == "silence" else proxy.stop()
     metrics = admin.metrics()
     assert metrics["outboxd_status_available",] == 0
-    assert {key[0] for key in metrics}.isdisjoint({"outboxd_messages", "outboxd_status_age_seconds"})
+    assert not {key[0] for key in metrics} & {"outboxd_messages", "outboxd_status_age_seconds"}
     assert metrics["outboxd_delivered_total", "billing"] == 0
     eventually(lambda: admin.get("/healthz").status, 503)
     assert re.search("connection|database|lease", admin.get("/healthz").text)

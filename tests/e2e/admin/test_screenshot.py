@@ -17,7 +17,8 @@ from harness import Response
 
 DIRECTORY = os.environ.get("OUTBOXD_SCREENSHOTS")
 SECONDS = int(os.environ.get("OUTBOXD_SCREENSHOT_SECONDS", 59))
-VIEWS = {"light": (1280, 1110, "light"), "dark": (1280, 1110, "dark"), "phone": (390, 2400, "light")}
+VIEWS = {"light": (1280, 1110, "light"), "dark": (1280, 1110, "dark"),
+         "phone": (390, 2400, "light")}
 
 
 def answer(request):
