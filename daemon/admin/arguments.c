@@ -62,6 +62,12 @@ static bool read_force(const json_t *value, struct report_request *request)
     return json_is_boolean(value);
 }
 
+static bool read_force_ids(const json_t *value, struct report_request *request)
+{
+    return read_name(value, &request->force_ids) &&
+           request->force_ids[strspn(request->force_ids, "0123456789,")] == '\0';
+}
+
 static const struct reader {
     enum argument argument;
     const char *name, *expected;
@@ -73,6 +79,7 @@ static const struct reader {
     {ARGUMENT_ID, "id", "a message's id, as a string", read_id},
     {ARGUMENT_AFTER, "after", "a message's id, as a string", read_after},
     {ARGUMENT_FORCE, "force", "true or false", read_force},
+    {ARGUMENT_FORCE_IDS, "force_ids", "ids separated by commas", read_force_ids},
     {ARGUMENT_LIMIT, "limit", "a number from 1 to 1000", read_limit},
 };
 

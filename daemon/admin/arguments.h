@@ -14,6 +14,7 @@ enum argument {
     ARGUMENT_AFTER = 1 << 4,
     ARGUMENT_FORCE = 1 << 5,
     ARGUMENT_LIMIT = 1 << 6,
+    ARGUMENT_FORCE_IDS = 1 << 7,
 };
 
 /* `required` and `optional` are sets of `enum argument`; any other is refused, since a misspelt

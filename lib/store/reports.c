@@ -13,7 +13,7 @@ static const usec time_to_count = 2 * MINUTE;
 /* Apart, so that no search through millions of messages delays a scrape. */
 enum lane { MONITORING, OPERATING, LANES };
 
-enum field { END, ENDPOINT, STATE, STATUS, ID, AFTER, LIMIT, FORCE, IS_DISCARD };
+enum field { END, ENDPOINT, STATE, STATUS, ID, AFTER, LIMIT, FORCE, FORCE_IDS, IS_DISCARD };
 
 static const struct recipe {
     const char *sql;
@@ -26,8 +26,12 @@ static const struct recipe {
     [REPORT_MESSAGE] = {sql_admin_message, OPERATING, {ID}},
     [REPORT_RETRY] = {sql_admin_retry, OPERATING, {ID, FORCE}},
     [REPORT_DISCARD] = {sql_admin_discard, OPERATING, {ID}},
-    [REPORT_RETRY_DEAD] = {sql_admin_clear_dead, OPERATING, {ENDPOINT, AFTER, IS_DISCARD, FORCE}},
-    [REPORT_DISCARD_DEAD] = {sql_admin_clear_dead, OPERATING, {ENDPOINT, AFTER, IS_DISCARD, FORCE}},
+    [REPORT_RETRY_DEAD] = {sql_admin_clear_dead,
+                           OPERATING,
+                           {ENDPOINT, AFTER, IS_DISCARD, FORCE_IDS}},
+    [REPORT_DISCARD_DEAD] = {sql_admin_clear_dead,
+                             OPERATING,
+                             {ENDPOINT, AFTER, IS_DISCARD, FORCE_IDS}},
     [REPORT_PAUSE] = {sql_admin_pause, OPERATING, {ENDPOINT}},
     [REPORT_RESUME] = {sql_admin_resume, OPERATING, {ENDPOINT}},
 };
@@ -68,6 +72,9 @@ static void bind_field(struct params *params, const struct report_request *reque
         break;
     case FORCE:
         params_bool(params, request->force);
+        break;
+    case FORCE_IDS:
+        params_text(params, request->force_ids);
         break;
     case END:
         break;

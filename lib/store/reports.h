@@ -36,6 +36,7 @@ struct report_request {
     int64_t id;
     int64_t after; /* an id, to go on from */
     bool force;
+    const char *force_ids; /* separated by commas */
 };
 
 struct report {

@@ -8,6 +8,7 @@ import { count, counted, sentence } from "./format.js";
 export const actions = new EventTarget();
 
 const TOAST_MS = 6000;
+const IDS_PER_REQUEST = 500;
 const MAY_REPEAT = "The receiver may have acted already, and would act again. Check there first.";
 
 /** @type {Record<string, string>} */
@@ -119,33 +120,52 @@ export function setAllFlow(verb) {
   });
 }
 
-/**
- * Goes through an endpoint's dead messages, a chunk to a transaction.
- *
- * @param {string} name
- * @param {object} parameters
- * @param {string} verb  in the past tense
- * @returns {Promise<number>} how many need force
- */
-async function inChunks(name, parameters, verb) {
-  let stopped = false;
-  let changed = 0;
-  let unsafe = 0;
-  let busy = 0;
-  const progress = () => `${verb} ${counted(changed, "message")}`;
-  for (let after = "0"; after !== null && !stopped; ) {
-    toast("accent", `${progress()} so far…`, button("Stop", () => (stopped = true)));
-    const chunk = await call(name, { ...parameters, after }).catch((error) => {
-      throw new Error(`${progress()}, and then: ${explain(error)}`);
-    });
-    changed += chunk.changed;
-    unsafe += chunk.needing_force;
-    busy += chunk.busy;
+/** @typedef {{changed: number, busy: number, needing_force: string[], last: string | null}} Chunk */
+
+/** @param {string} name @param {string} endpoint @returns {AsyncGenerator<Chunk>} */
+async function* allDead(name, endpoint) {
+  for (let after = "0"; after !== null; ) {
+    const chunk = await call(name, { endpoint, after });
+    yield chunk;
     after = chunk.last;
   }
-  const left = unsafe + busy > 0 && ` Left alone: ${count(unsafe + busy)}.`;
+}
+
+/** @param {string} endpoint @param {string[]} ids @returns {AsyncGenerator<Chunk>} */
+async function* forced(endpoint, ids) {
+  for (let start = 0; start < ids.length; start += IDS_PER_REQUEST) {
+    const force_ids = ids.slice(start, start + IDS_PER_REQUEST).join(",");
+    yield await call("retry-dead", { endpoint, force_ids });
+  }
+}
+
+/**
+ * Runs `chunks`, a transaction each, until they end or the operator stops them.
+ *
+ * @param {AsyncGenerator<Chunk>} chunks
+ * @param {string} verb  in the past tense
+ * @returns {Promise<string[]>} the ids that need force
+ */
+async function follow(chunks, verb) {
+  const unsafe = [];
+  let stopped = false;
+  let changed = 0;
+  let busy = 0;
+  const progress = () => `${verb} ${counted(changed, "message")}`;
+  try {
+    for await (const chunk of chunks) {
+      changed += chunk.changed;
+      busy += chunk.busy;
+      unsafe.push(...chunk.needing_force);
+      if (stopped) break;
+      toast("accent", `${progress()} so far…`, button("Stop", () => (stopped = true)));
+    }
+  } catch (error) {
+    throw new Error(`${progress()}, and then: ${explain(error)}`);
+  }
+  const left = unsafe.length + busy > 0 && ` Left alone: ${count(unsafe.length + busy)}.`;
   toast(stopped || left ? "warn" : "good", progress(), stopped ? ", then stopped." : ".", left);
-  return stopped ? 0 : unsafe;
+  return stopped ? [] : unsafe;
 }
 
 /** @param {string} endpoint @param {number} dead */
@@ -154,10 +174,10 @@ export function retryDead(endpoint, dead) {
     const question = `Retry all dead messages of ${endpoint}?`;
     const consequence = `At the last count there were ${count(dead)}. Each goes again with the same key.`;
     if (!(await agreed(question, consequence, "Retry all", "primary"))) return;
-    const unsafe = await inChunks("retry-dead", { endpoint }, "Retried");
-    const risk = `Risk repeating ${counted(unsafe, "more message")}?`;
-    if (unsafe > 0 && (await agreed(risk, MAY_REPEAT, "Force retry")))
-      await inChunks("retry-dead", { endpoint, force: true }, "Retried");
+    const unsafe = await follow(allDead("retry-dead", endpoint), "Retried");
+    const risk = `Risk repeating ${counted(unsafe.length, "more message")}?`;
+    if (unsafe.length > 0 && (await agreed(risk, MAY_REPEAT, "Force retry")))
+      await follow(forced(endpoint, unsafe), "Retried");
   });
 }
 
@@ -167,7 +187,7 @@ export function discardDead(endpoint, dead) {
     const question = `Discard all dead messages of ${endpoint}?`;
     const consequence = `At the last count there were ${count(dead)}. They are deleted and will not be sent. This cannot be undone.`;
     if (await agreed(question, consequence, "Discard all"))
-      await inChunks("discard-dead", { endpoint }, "Discarded");
+      await follow(allDead("discard-dead", endpoint), "Discarded");
   });
 }
 

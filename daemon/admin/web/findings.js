@@ -45,7 +45,7 @@ function holdUps(row) {
     const failing = row.condition === "down" || row.condition === "throttled";
     const since = row.condition_age === null ? "" : ` for ${age(row.condition_age)}`;
     const error = failing && row.last_error ? `${sentence(row.last_error)} ` : "";
-    const action = paused ? button("Resume", () => setFlow("resume", name)) : look(row);
+    const action = paused ? button(`Resume ${name}`, () => setFlow("resume", name)) : look(row);
     const title = `${name} ${predicate}${since}`;
     return [{ tone, title, advice: `${error}${backlog} ${advice}`, action }];
   }

@@ -78,6 +78,8 @@ def test_a_bad_argument_is_named_and_does_nothing(db, serve, admin):
         ("discard", {"id": str(id + 2**64)}, '"id" must be'),
         ("discard-dead", {"endpoint": "billing", "status": 422}, 'takes no "status"'),
         ("retry", {"id": str(id), "force": "false"}, "true or false"),
+        ("retry-dead", {"endpoint": "billing", "force": True}, 'takes no "force"'),
+        ("retry-dead", {"endpoint": "billing", "force_ids": "1;2"}, "separated by commas"),
         ("messages", {"limit": 1001}, "1 to 1000"),
         ("messages", [], "JSON object"),
     ]:

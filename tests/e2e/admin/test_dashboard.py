@@ -104,7 +104,7 @@ def test_finding_and_fixing_trouble(db, receiver, serve, admin, browser):
     browser.wait_for("#findings", "billing has been paused")
     browser.click(row(rejected), "Retry")
     browser.wait_for(row(rejected), "paused")
-    browser.click(row("billing"), "Resume")
+    browser.click("#findings", "Resume billing")
     eventually(lambda: db.state(rejected), None)
 
     browser.click(row("once"), "2")
@@ -121,8 +121,14 @@ def test_finding_and_fixing_trouble(db, receiver, serve, admin, browser):
     browser.click("#question", "Retry all")
     browser.wait_for("#question", "Risk repeating 1 more message")
     assert len(receiver.requests) == 5
+    receiver.script(CUT, 200)
+    died_since = db.enqueue("once")
+    eventually(lambda: db.state(died_since), "dead")
     browser.click("#question", "Force retry")
-    eventually(db.count, 1200)
+    browser.wait_for("#toast", "Retried 1 message.")
+    eventually(db.count, 1201)
+    assert db.state(died_since) == "dead"
+    db.execute("SELECT outbox.discard(%s)", died_since)
 
     browser.click(row("typo"), "typo")
     browser.click("#messages-card", "Show more")

@@ -50,6 +50,7 @@ def test_metrics_count_what_happened(db, receiver, serve, admin):
     eventually(db.count, 0)
     dead = db.enqueue("billing")
     eventually(lambda: db.state(dead), "dead")
+    eventually(lambda: admin.metrics()["outboxd_attempts_total", "billing", "dead"])
     db.enqueue("billing", delay="1 hour")
     db.execute("INSERT INTO outbox.message (endpoint, created_at, run_at) "
                "VALUES (%s, now() - interval '1 hour', now() - interval '1 hour')", ODD_NAME)

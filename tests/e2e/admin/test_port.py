@@ -179,7 +179,7 @@ def random_request(rng, token):
     values = ['"1"', '"billing"', '"dead"', '""', "true", "null", "422", "-1", "1e999", "[]", "{}",
               '"9223372036854775807"', '"9223372036854775808"', '"\\u0000"', '"\\ud800"', '"%s%n"',
               '"\'; --"', f'"{"é" * 900}"', "[" * 3000]
-    names = ["endpoint", "state", "status", "id", "after", "force", "limit", "x"]
+    names = ["endpoint", "state", "status", "id", "after", "force", "force_ids", "limit", "x"]
     body = "{" + ",".join(f'"{name}":{rng.choice(values[:rng.choice([3, 99])])}'
                           for name in rng.sample(names, rng.choice([0, 1, 1, 1, 2, 3]))) + "}"
     body = body.encode()
