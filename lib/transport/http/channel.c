@@ -11,8 +11,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* A channel's share of each turn of the loop, so that its handshakes and uploads hold up no other.
- */
+/* A channel's share of each turn of the loop, so that its handshakes hold up no other. */
 #define TURN_BUDGET MILLISECOND
 
 /* Room for one call. */
@@ -192,8 +191,7 @@ static void finish(struct slot *slot, CURLcode result, bool cut_off)
     }
     hand_back(channel, call);
 
-    /* Before libcurl 8.17, a handle counts its resends over all its transfers and fails the sixth.
-     */
+    /* Before libcurl 8.17, a handle counts resends over all its transfers, and fails the sixth. */
     LIST_REMOVE(slot, link);
     if (exchange->sends == 1 && result == CURLE_OK)
         LIST_INSERT_HEAD(&channel->spare, slot, link);

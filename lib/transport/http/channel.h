@@ -1,6 +1,5 @@
 /*
- * channel.h - up to CHANNEL_WIDTH calls to one target, with their connections: a libcurl multi
- * handle.
+ * channel.h - a libcurl multi handle: up to CHANNEL_WIDTH calls to one target, and connections.
  *
  * libcurl scans a handle's connections for each request, so many narrow channels beat one wide one.
  * A channel also bounds what is remembered: its addresses and connections go when it does.

@@ -5,8 +5,6 @@
 #include "transport/reply.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
-#include <unistd.h>
 
 struct channel_entry {
     struct channel_handle handle; /* first: calls carry its address, and the sender frees it */
@@ -21,9 +19,7 @@ struct channel_entry {
 
 void crew_init(struct crew *crew, struct hub *hub)
 {
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-
-    *crew = (struct crew){.hub = hub, .size = (size_t)MIN(MAX(cores, 2), MAX_SENDERS)};
+    *crew = (struct crew){.hub = hub};
 }
 
 void crew_free(struct crew *crew)
@@ -33,7 +29,7 @@ void crew_free(struct crew *crew)
 
 void crew_tell(struct crew *crew, void (*action)(struct sender *))
 {
-    for (size_t i = 0; i < crew->size; i++)
+    for (size_t i = 0; i < SENDER_COUNT; i++)
         if (crew->senders[i] != NULL)
             action(crew->senders[i]);
 }
@@ -60,15 +56,33 @@ static void on_old_age(evutil_socket_t unused, short events, void *channel)
     retire(channel);
 }
 
+/* The thread with the fewest channels of other targets, and then with the fewest in all. A burst of
+ * handshakes thus stays off another endpoint's thread for as long as it can. */
+static size_t choose_sender(const struct dispatcher *dispatcher)
+{
+    const size_t *all = dispatcher->crew->channel_counts;
+    const struct channel_entry *channel = NULL;
+    size_t own[SENDER_COUNT] = {0};
+    size_t best = 0;
+
+    TAILQ_FOREACH (channel, &dispatcher->channels, dispatcher_link)
+        own[channel->sender_index]++;
+    for (size_t i = 1; i < SENDER_COUNT; i++) {
+        size_t others = all[i] - own[i];
+        size_t fewest = all[best] - own[best];
+
+        if (others < fewest || (others == fewest && all[i] < all[best]))
+            best = i;
+    }
+    return best;
+}
+
 static struct channel_entry *open_channel(struct dispatcher *dispatcher)
 {
     struct crew *crew = dispatcher->crew;
     struct channel_entry *channel = xcalloc(1, sizeof *channel);
-    size_t index = 0;
+    size_t index = choose_sender(dispatcher);
 
-    for (size_t i = 1; i < crew->size; i++)
-        if (crew->channel_counts[i] < crew->channel_counts[index])
-            index = i;
     if (crew->senders[index] == NULL)
         crew->senders[index] = sender_new(crew->hub);
     crew->channel_counts[index]++;

@@ -1,6 +1,5 @@
 /*
- * dispatcher.h - the channels of one target, and which of them takes each call. For the main
- * thread.
+ * dispatcher.h - the channels of one target, and which takes each call. For the main thread.
  *
  * A call joins the oldest channel with room, so a lone call finds a warm thread and connection, and
  * only real load spreads to other threads. A channel retires with age, or when a call on it gets no
@@ -10,14 +9,13 @@
 
 #include "transport/http/sender.h"
 
-enum { MAX_SENDERS = 4 };
+enum { SENDER_COUNT = 4 };
 
 /* The threads, which all dispatchers share. */
 struct crew {
     struct hub *hub;
-    struct sender *senders[MAX_SENDERS]; /* NULL until needed */
-    size_t channel_counts[MAX_SENDERS];
-    size_t size;
+    struct sender *senders[SENDER_COUNT]; /* NULL until needed */
+    size_t channel_counts[SENDER_COUNT];
     LIST_HEAD(, channel_entry) idle;
 };
 
