@@ -71,10 +71,11 @@ def test_the_sandbox_allows_what_the_relay_does(db, ca, make_receiver, start_rel
     families = set(re.findall(r"socket(?:pair)?\((AF_\w+)", calls))
     assert {"AF_UNIX", "AF_INET"} <= families <= set(*map(str.split,
                                                           directive("RestrictAddressFamilies")))
-    # MemoryDenyWriteExecute, ProtectSystem and ProcSubset.
+    # MemoryDenyWriteExecute, ProtectSystem and ProcSubset. Libraries try these files of /proc, but
+    # do without them.
     assert not re.findall(r"PROT_WRITE\|PROT_EXEC|mprotect\(.*PROT_EXEC", calls)
     assert not re.findall(r'open.*, "(?!/proc/self/).*O_(?:WRONLY|RDWR|CREAT).*', calls)
-    assert not re.findall(r'open.*"/proc/(?!self|sys/crypto|sys/vm/overcommit).*', calls)
+    assert not re.findall(r'open.*"/proc/(?!self|stat|sys/crypto|sys/vm/overcommit).*', calls)
 
 
 def test_readiness_reloading_and_stopping_are_announced(db, receiver, start_relay):
