@@ -25,6 +25,8 @@ BEGIN
     IF NEW.endpoint = 'batch' AND NEW.failures > OLD.failures THEN -- a retry is another request
         NEW.idempotency_key := gen_random_uuid();
         NEW.payload := NEW.payload || '{"again": true}';
+    ELSIF NEW.endpoint = 'raced' THEN -- an attempted message does not stay first
+        NEW.at_front := false;
     ELSIF NEW.endpoint = 'once' THEN -- it forgets that a request may have arrived
         NEW.phase := 'pending';
         NEW.cause := NULL;

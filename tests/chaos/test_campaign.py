@@ -1,6 +1,5 @@
 """A short fault campaign, and proof that its checker sees what it is meant to."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,7 @@ from campaign.plan import Plan
 from campaign.record import Told
 from campaign.run import run_campaign
 
-SEED = int(os.environ.get("OUTBOXD_TEST_SEED", 1))
+SEED = 1
 
 
 def broken_rules(record):
@@ -42,7 +41,7 @@ def test_the_checker_catches_a_sabotaged_relay(db, tmp_path):
     assert not {
         ("lost", "plain"),
         ("key changed", "batch"), ("request changed", "batch"),
-        ("overtook", "ordered"),
+        ("overtook", "ordered"), ("came back", "raced"),
         ("overlapped", "narrow"), ("did not wait", "narrow"), ("over concurrency", "narrow"),
         ("over rate", "paced"),
         ("repeated", "once"),

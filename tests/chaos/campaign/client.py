@@ -63,6 +63,9 @@ class Client:
     def note(self, deed: Deed, n: int) -> None:
         self.record.acts.append(Act(self.transaction, deed, n))
 
+    def dawdle(self, at_most: float) -> None:
+        time.sleep(self.random.uniform(0, at_most))
+
     def close(self) -> None:
         if self._connection:
             self._connection.close()

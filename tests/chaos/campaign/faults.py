@@ -18,9 +18,8 @@ from .plan import CALLED, LEASE
 from .receiver import Receiver
 from .record import Freeze, Record
 
-# What relays ask, as a proxy sees it. The last is the end of any transaction.
-QUESTIONS = (b"outbox.claim(", b"outbox.settle_", b"outbox.run_", b"outbox.heartbeat(",
-             b"outbox.fire_timers(", b"COMMIT")
+# A proxy knows a claim, a settlement or a function's run by the endpoint that it names.
+DOOMED_ENDPOINTS = (b"ordered", b"charge", b"transfer", b"once", b"raced", b"alarm")
 
 
 @dataclass(frozen=True)
@@ -126,10 +125,10 @@ class Nemesis:
         member.proxy.resume()
 
     def _lose_answers(self, member: Member, seconds: float) -> None:
-        for question in QUESTIONS:
-            member.proxy.drop_answer_to(question)
+        for endpoint in DOOMED_ENDPOINTS:
+            member.proxy.drop_answer_to(endpoint)
             self.writers_proxy.drop_answer_to(b"COMMIT")
-            time.sleep(seconds / len(QUESTIONS))
+            time.sleep(seconds / len(DOOMED_ENDPOINTS))
 
     def _restart_database(self, end: Callable[[], None]) -> None:
         end()

@@ -1,7 +1,5 @@
 """An operator who deletes, discards and retries while the relays work. None ever uses force."""
 
-import time
-
 from .client import Client
 from .record import Deed
 
@@ -21,7 +19,7 @@ class Operator(Client):
     def step(self) -> None:
         self.attempt(self.random.choice((self._delete, self._discard, self._hurry)), 0.2)
         self.attempt(self.revive)
-        time.sleep(self.random.uniform(0.1, 0.4))
+        self.dawdle(0.5)
 
     def revive(self) -> None:
         self._apply("retry", Deed.RETRIED, f"SELECT id FROM outbox.message WHERE {REVIVABLE}")
@@ -31,7 +29,7 @@ class Operator(Client):
         for n in self.query(
                 f"DELETE FROM outbox.message WHERE id = ({VICTIMS}) RETURNING {NUMBER}", 1):
             self.note(Deed.REMOVED, n)
-        time.sleep(self.random.uniform(0, 0.1))  # relays meet the locked row
+        self.dawdle(0.1)  # relays meet the locked row
 
     def _discard(self) -> None:
         self._apply("discard", Deed.REMOVED, VICTIMS, 3)

@@ -12,10 +12,11 @@ TICK = 0.2  # the period of the recurring timers
 @dataclass(frozen=True)
 class Endpoint:
     name: str
-    share: float  # of all messages
+    share: float  # of the bulk writer's messages
     concurrency: int = 32
     key_counts: tuple[int, ...] = (0,)  # how many ordering keys a transaction uses; 0: none
     latency: float = 0  # of the receiver, at most
+    timeout: float = TIMEOUT
     batch: int = 0
     is_paced: bool = False
     at_most_once: bool = False
@@ -32,6 +33,8 @@ ENDPOINTS = {endpoint.name: endpoint for endpoint in (
     Endpoint("narrow", 0.02, concurrency=3, key_counts=(0, 10), latency=0.01),
     Endpoint("paced", 0.02, concurrency=4, is_paced=True),
     Endpoint("once", 0.01, concurrency=8, latency=0.03, at_most_once=True),
+    Endpoint("raced", 0, key_counts=(6,), latency=0.02),  # lower ids commit in mid-queue
+    Endpoint("slow", 0, concurrency=4, key_counts=(0, 3), latency=2 * LEASE, timeout=3 * LEASE),
     Endpoint("alarm", 0),  # one-shot timers
     Endpoint("tick", 0),  # recurring timers
 )}
@@ -58,7 +61,8 @@ class Plan:
 
     def settings(self, endpoint: Endpoint) -> dict[str, Any]:
         """Its part of the relays' file, less the URL."""
-        settings: dict[str, Any] = {"concurrency": endpoint.concurrency, "timeout": f"{TIMEOUT:g}s",
+        settings: dict[str, Any] = {"concurrency": endpoint.concurrency,
+                                    "timeout": f"{endpoint.timeout:g}s",
                                     "retry": {"first": "20ms", "max": "300ms"}}
         if endpoint.batch:
             settings["batch"] = endpoint.batch

@@ -153,7 +153,7 @@ class Connection:
         if reaction.delay:
             self.seen_open_at = now
         remaining = self.at + reaction.delay - now
-        if remaining > 0:
+        if remaining > 0 and self.service.mood != "kind":
             self.timer = self.loop.call_later(min(remaining, WATCH_INTERVAL), self.attend, reaction)
         elif reaction.status is None:
             self.close()

@@ -39,11 +39,15 @@ class Enqueued:
     transaction: Transaction
     endpoint: str
     numbers: range
-    key_count: int = 0  # message n has the ordering key n % key_count
+    key_count: int = 0  # message n has the ordering key first_key + n % key_count
+    first_key: int = 0
     ids: Sequence[int] = ()
     not_before: float = 0
     has_own_key: bool = False  # the writer supplied own_key(n) and own_path(n)
     is_undone: bool = False  # by ROLLBACK TO SAVEPOINT
+
+    def ordering_key(self, n: int) -> int | None:
+        return self.first_key + n % self.key_count if self.key_count else None
 
 
 class Deed(Enum):

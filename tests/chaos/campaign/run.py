@@ -16,10 +16,12 @@ from .operators import NUMBER, REVIVABLE, Operator
 from .plan import CALLED, RELAYS, Plan
 from .receiver import Receiver
 from .record import Effect, Leftover, Record
-from .writers import BulkWriter, FussyWriter, Numbers
+from .writers import BulkWriter, FussyWriter, Numbers, RacingWriter
 
 FUSSY_WRITERS = 3
 RECURRING_TIMERS = 3
+
+Actor = BulkWriter | FussyWriter | RacingWriter | Operator
 
 
 def run_campaign(plan: Plan, db: Database, directory: Path, report: Callable[[str], None] = print,
@@ -52,13 +54,13 @@ def _storm(nemesis: Nemesis, report: Callable[[str], None]) -> None:
         assert fussy[0].attempt(fussy[0].set_recurring_timer), record.surprises
     is_over = threading.Event()
 
-    def keep_going(actor: BulkWriter | FussyWriter | Operator) -> None:
+    def keep_going(actor: Actor) -> None:
         with closing(actor):
             while not is_over.is_set():
                 actor.step()
 
-    actors: list[BulkWriter | FussyWriter | Operator] = [
-        bulk, *fussy, Operator(record, "operator", url)]
+    actors: list[Actor] = [bulk, *fussy, RacingWriter(record, "racer", url, numbers),
+                           Operator(record, "operator", url)]
     with ThreadPoolExecutor(len(actors)) as pool:
         running = [pool.submit(keep_going, actor) for actor in actors]
         try:

@@ -1,4 +1,4 @@
-"""The applications: one writes in bulk, and the others use every way to enqueue and to withdraw."""
+"""The applications: one writes in bulk, one races the relays, and others try every function."""
 
 import threading
 import time
@@ -41,6 +41,16 @@ class Writer(Client):
         self.record.enqueued.append(enqueued)
         return enqueued
 
+    def insert(self, endpoint: Endpoint, count: int, first_key: int = 0) -> None:
+        enqueued = self.announce(endpoint, count)
+        enqueued.first_key = first_key
+        enqueued.ids = array("q", self.query(
+            "INSERT INTO outbox.message (endpoint, payload, ordering_key) "
+            "SELECT %s, jsonb_build_object('n', n), %s::int + n %% nullif(%s::int, 0) "
+            "FROM generate_series(%s::int, %s::int) n RETURNING id",
+            endpoint.name, first_key, enqueued.key_count, enqueued.numbers[0],
+            enqueued.numbers[-1]))
+
 
 class BulkWriter(Writer):
     """Keeps to the plan's pace."""
@@ -59,16 +69,34 @@ class BulkWriter(Writer):
         endpoint = self.random.choice(SUPPLIED)
         usual = plan.supply(endpoint) * len(SUPPLIED) / self.BURSTS_A_SECOND
         count = 1 + int(self.random.uniform(0, 2 * usual))
-        if self.attempt(lambda: self._insert(endpoint, count), ROLLBACK_CHANCE):
+        if self.attempt(lambda: self.insert(endpoint, count), ROLLBACK_CHANCE):
             self.committed += count
 
-    def _insert(self, endpoint: Endpoint, count: int) -> None:
-        enqueued = self.announce(endpoint, count)
-        enqueued.ids = array("q", self.query(
-            "INSERT INTO outbox.message (endpoint, payload, ordering_key) "
-            "SELECT %s, jsonb_build_object('n', n), n %% nullif(%s::int, 0) "
-            "FROM generate_series(%s::int, %s::int) n RETURNING id",
-            endpoint.name, enqueued.key_count, enqueued.numbers[0], enqueued.numbers[-1]))
+
+class RacingWriter(Writer):
+    """Gives fresh keys a queue, and commits a lower id while the relay is working through it."""
+
+    def __init__(self, record: Record, name: str, url: str, numbers: Numbers) -> None:
+        super().__init__(record, name, url, numbers)
+        self._rival = Writer(record, f"{name}'s rival", url, numbers)
+
+    def step(self) -> None:
+        raced = ENDPOINTS["raced"]
+
+        def work() -> None:
+            first_key = self.transaction.number * raced.key_counts[0]
+            self.insert(raced, raced.key_counts[0], first_key)
+            self._rival.attempt(lambda: self._rival.insert(raced, 30, first_key))
+            self.dawdle(0.15)
+
+        self.attempt(work, ROLLBACK_CHANCE)
+        # Enough to keep calls in flight that outlast a lease.
+        self.attempt(lambda: self.insert(ENDPOINTS["slow"], 2))
+        self.dawdle(0.3)
+
+    def close(self) -> None:
+        self._rival.close()
+        super().close()
 
 
 class FussyWriter(Writer):
@@ -77,7 +105,7 @@ class FussyWriter(Writer):
     def step(self) -> None:
         self.random.choice((self._use_savepoints, self._commit_late, self._repeat_key, self._cancel,
                             self._disarm, self._set_timer))()
-        self._dawdle(0.05)
+        self.dawdle(0.05)
 
     def set_recurring_timer(self) -> None:
         n = self.numbers.take(1)[0]
@@ -100,7 +128,7 @@ class FussyWriter(Writer):
         def work() -> None:
             for _ in range(5):
                 self._enqueue(self._announce_any())
-            self._dawdle(0.6)
+            self.dawdle(0.6)
         self.attempt(work, ROLLBACK_CHANCE)
 
     def _repeat_key(self) -> None:
@@ -109,17 +137,17 @@ class FussyWriter(Writer):
                 self.record.surprises.append(f"the key of id {first.ids[0]} gave id {again}")
 
         if first := self._commit_one(has_own_key=True):
-            self._dawdle(0.1)
+            self.dawdle(0.1)
             self.attempt(partial(repeat, first))
 
     def _cancel(self) -> None:
         def cancel(enqueued: Enqueued) -> None:
             if self.query("SELECT outbox.cancel(%s)", enqueued.ids[0])[0]:
                 self.note(Deed.CANCELLED, enqueued.numbers[0])
-                self._dawdle(0.05)
+                self.dawdle(0.05)
 
         if target := self._commit_one(delay=self.random.choice((0, 0.01, 0.05))):
-            self._dawdle(0.02)
+            self.dawdle(0.02)
             self.attempt(partial(cancel, target), 0.3)
 
     def _disarm(self) -> None:
@@ -129,7 +157,7 @@ class FussyWriter(Writer):
             except psycopg.errors.ObjectNotInPrerequisiteState:
                 raise RollBack
             self.note(Deed.CANCELLED, enqueued.numbers[0])
-            self._dawdle(0.3)  # often past the delay
+            self.dawdle(0.3)  # often past the delay
 
         if clean_up := self._commit_one(delay=0.1):
             self.attempt(partial(disarm, clean_up), 0.5)
@@ -152,7 +180,7 @@ class FussyWriter(Writer):
                 self.note(Deed.CANCELLED if was_set else Deed.REMOVED, n)
 
         if self.attempt(set_timers, ROLLBACK_CHANCE):
-            self._dawdle(0.1)
+            self.dawdle(0.1)
             self.attempt(cancel_timers, 0.3)
 
     def _commit_one(self, delay: float = 0, has_own_key: bool = False) -> Enqueued | None:
@@ -176,10 +204,6 @@ class FussyWriter(Writer):
         n = enqueued.numbers[0]
         key, path = (own_key(n), own_path(n)) if enqueued.has_own_key else (None, "")
         return int(self.query(
-            "SELECT outbox.enqueue(%s, jsonb_build_object('n', %s::int), ordering_key => %s, "
+            "SELECT outbox.enqueue(%s, jsonb_build_object('n', %s::int), ordering_key => %s::text, "
             "idempotency_key => %s, path => %s, run_at => to_timestamp(nullif(%s::float8, 0)))",
-            enqueued.endpoint, n, str(n % enqueued.key_count) if enqueued.key_count else None,
-            key, path, enqueued.not_before)[0])
-
-    def _dawdle(self, at_most: float) -> None:
-        time.sleep(self.random.uniform(0, at_most))
+            enqueued.endpoint, n, enqueued.ordering_key(n), key, path, enqueued.not_before)[0])

@@ -60,7 +60,7 @@ class Traffic:
                 for n, kind, at in record.effects if kind == "transferred")
         else:
             self.arrivals = record.arrivals(endpoint.name)
-            self.timely = _allow_for_freezes(record, self.arrivals)
+            self.timely = _allow_for_freezes(record, endpoint, self.arrivals)
         by_number = defaultdict(list)
         for arrival in self.arrivals:
             by_number[arrival.n].append(arrival)
@@ -72,7 +72,8 @@ class Traffic:
                     if arrival.answer == answer), default=math.inf)
 
 
-def _allow_for_freezes(record: Record, arrivals: list[Arrival]) -> list[Arrival]:
+def _allow_for_freezes(record: Record, endpoint: Endpoint,
+                       arrivals: list[Arrival]) -> list[Arrival]:
     """A frozen relay cannot hang up, so its requests count only until it froze. It may also have
     stopped between checking its lease and writing, so its first request on waking is left out."""
     timely = list(arrivals)
@@ -83,7 +84,7 @@ def _allow_for_freezes(record: Record, arrivals: list[Arrival]) -> list[Arrival]
         return (place for place in places if arrivals[place].relay == relay)
 
     for relay, since, until in record.freezes:
-        for place in sent_by(relay, since - 2 * TIMEOUT, until):
+        for place in sent_by(relay, since - 2 * endpoint.timeout, until):
             arrival = timely[place]
             timely[place] = arrival._replace(until=max(min(arrival.until, since), arrival.at))
         if (first := next(sent_by(relay, until, until + TIMEOUT), None)) is not None:

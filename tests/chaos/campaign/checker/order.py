@@ -8,8 +8,8 @@ from .facts import Facts, Objections, Traffic
 
 
 def order(facts: Facts, traffic: Traffic) -> Objections:
-    key_of = {n: n % enqueued.key_count
-              for n, enqueued in traffic.committed.items() if enqueued.key_count}
+    key_of = {n: key for n, enqueued in traffic.committed.items()
+              if (key := enqueued.ordering_key(n)) is not None}
     queues: dict[int, list[int]] = defaultdict(list)
     arrivals: dict[int, list[Arrival]] = defaultdict(list)
     for n in sorted(key_of, key=lambda n: _id_of(traffic, n)):
