@@ -1,6 +1,7 @@
 """Runs a fault campaign on a throwaway PostgreSQL, and checks its record."""
 
 import argparse
+import pickle
 import random
 import shutil
 import sys
@@ -39,6 +40,7 @@ def main() -> int:
                                   lambda line: print(line, flush=True))
         finally:
             (directory / "postgresql.log").write_text(cluster.log)
+    (directory / "record.pickle").write_bytes(pickle.dumps(record))
     verdict = check(record)
     print(f"\n{verdict}\n{'FAILED' if verdict.violations else 'Passed'} with seed {plan.seed}, "
           f"in {time.monotonic() - started_at:.0f} s")
