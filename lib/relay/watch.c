@@ -12,8 +12,9 @@
 #define SLOWEST_POLL (50 * MILLISECOND)
 /* Also renews the bell, well within the timeout that would take it from a frozen relay. */
 #define SLEEPING_POLL SECOND
-#define SHORTEST_LINGER (3 * MILLISECOND)
-#define LONGEST_LINGER SECOND
+/* The quiet that it waits for before it asks for the bell. */
+#define LINGER (2 * MILLISECOND)
+#define LONGEST_REST SECOND
 /* The survey gets one part in this many of a connection's time. */
 #define SURVEY_SHARE 16
 #define LONGEST_SURVEY_PAUSE (10 * SECOND)
@@ -30,7 +31,7 @@ struct watch {
     bool was_rung;   /* since the bell was last asked for */
     usec asked_at;
     usec secured_at;
-    usec linger;
+    usec rest; /* between requests for the bell */
 
     bool is_surveying;
     bool owes_survey;
@@ -59,14 +60,15 @@ void watch_on_ring(struct watch *watch, const char *name)
 
     if (endpoint != NULL)
         lane_expect(&endpoint->pending, now, CURSOR_END);
-    /* Being woken at once means that applications are busy, and paying for each ring. */
-    if (watch->is_secured && !watch->was_rung)
-        watch->linger = now - watch->secured_at < SHORTEST_LINGER
-                            ? MIN(2 * watch->linger, LONGEST_LINGER)
-                            : MAX(watch->linger / 2, SHORTEST_LINGER);
-    /* The claim goes first; letting go of the bell and the survey can wait a moment. */
-    if (!watch->was_rung)
+    if (watch->is_secured && !watch->was_rung) {
+        /* Being woken at once means that applications are busy, and paying for each ring. */
+        bool was_at_once = now - watch->secured_at < FASTEST_POLL;
+
+        watch->rest =
+            was_at_once ? MIN(4 * MAX(watch->rest, FASTEST_POLL), LONGEST_REST) : watch->rest / 4;
+        /* The claim goes first; letting go of the bell and the survey can wait a moment. */
         watch->asked_at = watch->looked_at = now;
+    }
     watch->was_rung = true;
     watch_look_soon(watch, true);
 }
@@ -178,7 +180,7 @@ static void on_bell(void *context, const struct answer *answer)
 static void tend_bell(struct watch *watch, usec poll, usec now, usec *next)
 {
     bool lets_go = watch->is_secured && (watch->was_rung || !watch->is_listening);
-    usec time = MAX(watch->active_at + watch->linger, watch->asked_at + poll);
+    usec time = MAX(watch->active_at + LINGER, watch->asked_at + MAX(poll, watch->rest));
 
     if (watch->is_secured)
         time = watch->asked_at + (lets_go ? FASTEST_POLL : SLEEPING_POLL);
@@ -215,8 +217,7 @@ struct watch *watch_new(struct relay *relay)
 {
     struct watch *watch = xmalloc(sizeof *watch);
 
-    *watch = (struct watch){
-        .relay = relay, .alarm = alarm_new(relay->loop, step, watch), .linger = SHORTEST_LINGER};
+    *watch = (struct watch){.relay = relay, .alarm = alarm_new(relay->loop, step, watch)};
     return watch;
 }
 
