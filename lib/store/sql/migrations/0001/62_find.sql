@@ -21,7 +21,8 @@ END $$;
 -- The ids, ascending, of messages that pass every filter that is not NULL. If there are more than
 -- `max_count`, they come from the front of each queue.
 --
--- Each branch reads one index, and is planned away unless it can hold a wanted state.
+-- Each branch reads one index, and is planned away unless it can hold a wanted state. The first two
+-- give the phase as a range, or the primary key would seem to have their order too.
 CREATE FUNCTION outbox.find(
     endpoint text DEFAULT NULL, states text[] DEFAULT NULL, status integer DEFAULT NULL,
     before timestamptz DEFAULT NULL, max_count bigint DEFAULT NULL
@@ -51,12 +52,12 @@ BEGIN
     )
     SELECT DISTINCT found.id FROM place, LATERAL (
         (SELECT id FROM match WHERE (states IS NULL OR states && '{dead}')
-           AND endpoint = name AND phase = 'dead'
-         ORDER BY phase, endpoint, id LIMIT max_count)
+           AND endpoint = name AND phase >= 'dead' AND (phase = 'dead' OR failures > 0)
+         ORDER BY phase, id LIMIT max_count)
         UNION ALL
         (SELECT id FROM match WHERE states && '{retrying}'
-           AND endpoint = name AND phase = 'pending' AND failures > 0
-         ORDER BY id LIMIT max_count)
+           AND endpoint = name AND phase <= 'pending' AND failures > 0
+         ORDER BY phase, id LIMIT max_count)
         UNION ALL
         (SELECT id FROM match WHERE (states IS NULL OR states && '{finishing}')
            AND endpoint = name AND phase = 'finishing'
