@@ -273,7 +273,8 @@ def test_the_reference_has_the_real_help_and_the_real_sql(db):
     overview = outboxd("--help").stdout
     assert overview in page
     for name in re.findall(r"^  ([a-z]+) ", overview, re.M):
-        assert outboxd(name, "--help").stdout.partition("  -c, --config")[0] in page, name
+        assert outboxd(name, "--help").stdout.partition("  -c, --config")[0].removesuffix(
+            "\nOptions:\n") in page, name
     for view in ("backlog", "status", "relays"):
         section = page.partition(f"### outbox.{view}\n")[2].partition("\n#")[0]
         named = re.findall(r"`(\w+)`", "".join(re.findall(r"^\|(.*?)\|", section, re.M)))
