@@ -62,3 +62,14 @@ def test_the_original_is_never_emptied_by_mistake(db, command):
     assert "not a copy" in command("adopt").stdout
     assert "not a copy" in command("adopt", "--discard-pending", status=1).stderr
     assert db.count() == 1
+
+
+def test_a_relay_does_not_adopt_a_copy_that_is_still_being_restored(db, receiver, start_relay):
+    """pg_restore --jobs may finish the small tables first. It adds a table's key after its rows."""
+    db.execute("INSERT INTO outbox.home VALUES ('the original'); "
+               "ALTER TABLE outbox.message DROP CONSTRAINT message_pkey")
+    start_relay(db, {"billing": receiver.url})
+    eventually(lambda: db.rows("TABLE outbox.relays"))
+    db.enqueue("billing")
+    db.execute("ALTER TABLE outbox.message ADD PRIMARY KEY (id)")
+    assert db.column("SELECT condition FROM outbox.status") == ["copied"]
