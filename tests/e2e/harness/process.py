@@ -23,4 +23,4 @@ def environment(extra: dict[str, str] | None = None) -> dict[str, str]:
     foreign = ("PG", "DATABASE_URL", "NOTIFY_SOCKET", "WATCHDOG_", "JOURNAL_STREAM", "CREDENTIALS_")
     kept = {name: value for name, value in os.environ.items()
             if not name.startswith(foreign) and not name.lower().endswith("_proxy")}
-    return kept | (extra or {})
+    return kept | {"PGHOST": "/nonexistent"} | (extra or {})  # not the local server either
