@@ -37,6 +37,14 @@ void easy_set_timeout(CURL *easy, usec timeout)
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)MAX(howmany(timeout, MILLISECOND), 1));
 }
 
+bool easy_is_multiplexed(CURL *easy)
+{
+    long version = 0;
+
+    curl_easy_getinfo(easy, CURLINFO_HTTP_VERSION, &version);
+    return version >= CURL_HTTP_VERSION_2_0;
+}
+
 void easy_explain_failure(CURLcode result, const char *error, bool sent, struct reply *reply)
 {
     /* A few of libcurl's messages quote a URL, such as a proxy's with its password. */

@@ -70,7 +70,8 @@ const char *trust_problem(const struct trust *trust)
 static CURLcode on_tls_context(CURL *easy, void *context, void *store)
 {
     (void)easy;
-    SSL_CTX_set1_cert_store(context, store);
+    /* Not the context's main store: libcurl writes to that, and some builds add the system's. */
+    SSL_CTX_set1_verify_cert_store((SSL_CTX *)context, store);
     return CURLE_OK;
 }
 

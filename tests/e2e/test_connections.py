@@ -35,11 +35,13 @@ def test_a_certificate_must_be_trusted_and_name_the_host(db, ca, make_receiver, 
     assert receiver.requests + misnamed.requests == []
 
 
-def test_the_systems_authorities_are_the_default(db, ca, make_receiver, start_relay):
+def test_the_systems_authorities_are_only_the_default(db, ca, tmp_path, make_receiver, start_relay):
     receiver = make_receiver(tls=ca.server_context())
-    start_relay(db, {"api": receiver.url}, env={"SSL_CERT_FILE": str(ca.cert)})
+    private = {"url": receiver.url, "tls": {"ca": Authority(tmp_path / "other", "Other CA").cert}}
+    start_relay(db, {"api": receiver.url, "private": private}, env={"SSL_CERT_FILE": str(ca.cert)})
     db.enqueue("api", 1)
     eventually(db.count, 0)
+    assert "certificate" in last_error(db, db.enqueue("private", 1))
 
 
 def test_the_certificate_recipe_and_its_rotation(db, ca, tmp_path, make_receiver, start_relay):
@@ -106,6 +108,23 @@ def test_a_cold_burst_shares_one_http2_connection(db, ca, http2, start_relay):
     eventually(db.count, 0)
     assert len(http2.requests[-1].body) == 2_000_000
     assert http2.connections == 1
+
+
+@pytest.mark.parametrize("protocol", ["http/1.1", "h2"])
+def test_a_connection_closed_while_idle_costs_no_attempt(db, ca, receivers, start_relay, protocol):
+    def close_soon(_):
+        server.requests[-1].socket.settimeout(0.05)
+
+    server = receivers.enter_context(Http2Receiver(ca.server_context(), offer=(protocol,)))
+    server.answer = close_soon
+    server.on_request = lambda *stream: close_soon(respond(200)(*stream))
+    start_relay(db, {"api": {"url": server.url, "tls": {"ca": ca.cert}, "rate": "1000/s",
+                             "retry": {"attempts": 1}}})
+    for n in range(2):
+        db.enqueue("api", n)
+        eventually(db.count, 0)
+        eventually(lambda: server.requests[-1].abandoned)
+    assert server.payloads == [0, 1]
 
 
 @pytest.mark.parametrize("length", [[], [("content-length", "4")]])

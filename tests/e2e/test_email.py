@@ -12,7 +12,7 @@ from harness import eventually, reserve_port
 from harness.recipes import recipe
 
 PASSWORD = "correct horse"
-LOGIN = {"basic": {"user": "shop", "password": PASSWORD}}
+LOGIN = {"basic": {"user": "shop@example.com", "password": PASSWORD}}
 HELLO = {"to": "a@example.com", "text": "hello"}
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -38,7 +38,12 @@ class MailServer:
 
     def log_in(self, server, session, envelope, mechanism, login):
         self.logins.append(server.transport.get_extra_info("ssl_object") is not None)
-        return AuthResult(success=login == (b"shop", self.password.encode()), handled=False)
+        expected = (b"shop@example.com", self.password.encode())
+        return AuthResult(success=login == expected, handled=False)
+
+    async def auth_GSSAPI(self, server, arguments):
+        """Offered as Exchange does, and no use to a client with only a password."""
+        return AuthResult(success=False, handled=False)
 
     async def handle_RCPT(self, server, session, envelope, address, options):
         if address.startswith("nobody@"):

@@ -115,6 +115,7 @@ def test_the_status_decides_whatever_follows_it(db, make_receiver, start_relay):
 
 def test_what_is_no_status_is_no_success(db, make_receiver, start_relay):
     answers = {"text": b"ok\n", "nothing": b"",
+               "lower": b"http/1.1 500 Error\r\n\r\n", "garbled": b"HTTP/x 500\r\n\r\n",
                "interim": endless(b"", b"HTTP/1.1 102 Wait\r\n\r\n")}
     start_relay(db, {name: make_receiver(answer).url for name, answer in answers.items()},
                 defaults={"timeout": "10m", "delivery": "at_most_once"})

@@ -1,6 +1,7 @@
 #include "transport/http/channel.h"
 
 #include "base/alloc.h"
+#include "transport/easy.h"
 #include "transport/http/exchange.h"
 #include "transport/reply.h"
 
@@ -177,7 +178,7 @@ static void finish(struct slot *slot, CURLcode result, bool cut_off)
 
     if (exchange->response.status != 0) {
         channel->answered = true;
-        channel->multiplexed = exchange_is_multiplexed(exchange);
+        channel->multiplexed = easy_is_multiplexed(exchange->easy);
     }
     curl_multi_remove_handle(channel->multi, exchange->easy);
     exchange_end(exchange, result, cut_off);
@@ -314,8 +315,11 @@ static int on_socket_change(CURL *easy, curl_socket_t socket, int what, void *ar
 {
     struct channel *channel = argument;
 
-    (void)easy, (void)unused;
-    poller_set(&channel->host->poller, socket, what, channel);
+    (void)unused;
+    if (what == CURL_POLL_REMOVE)
+        poller_set_idle(&channel->host->poller, socket, easy_is_multiplexed(easy));
+    else
+        poller_set(&channel->host->poller, socket, what, channel);
     return 0;
 }
 

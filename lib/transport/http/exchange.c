@@ -19,14 +19,6 @@ static bool is_uploaded(const struct exchange *exchange)
     return (size_t)uploaded >= exchange->outgoing.body_length;
 }
 
-bool exchange_is_multiplexed(const struct exchange *exchange)
-{
-    long version = 0;
-
-    curl_easy_getinfo(exchange->easy, CURLINFO_HTTP_VERSION, &version);
-    return version >= CURL_HTTP_VERSION_2_0;
-}
-
 static int on_progress(void *argument, curl_off_t download_size, curl_off_t downloaded,
                        curl_off_t upload_size, curl_off_t uploaded)
 {
@@ -40,29 +32,19 @@ static int on_progress(void *argument, curl_off_t download_size, curl_off_t down
     return !is_uploaded(exchange) && clock_now() - exchange->uploaded_at > UPLOAD_PATIENCE;
 }
 
-static void note_status(struct exchange *exchange)
-{
-    long status = 0;
-
-    curl_easy_getinfo(exchange->easy, CURLINFO_RESPONSE_CODE, &status);
-    if (status < 200 || status > 999)
-        return;
-    exchange->response.status = (int)status;
-    if (exchange_is_multiplexed(exchange) && !is_uploaded(exchange)) {
-        exchange->uploaded = -1;
-        curl_easy_setopt(exchange->easy, CURLOPT_NOPROGRESS, 0L);
-    }
-}
-
 static size_t on_header(char *line, size_t size, size_t length, void *argument)
 {
     struct exchange *exchange = argument;
+    bool had_status = exchange->response.status != 0;
 
     (void)size;
     if (!response_add_header(&exchange->response, line, length))
         return CURL_WRITEFUNC_ERROR;
-    if (exchange->response.status == 0)
-        note_status(exchange);
+    if (!had_status && !is_uploaded(exchange) && exchange->response.status != 0 &&
+        easy_is_multiplexed(exchange->easy)) {
+        exchange->uploaded = -1;
+        curl_easy_setopt(exchange->easy, CURLOPT_NOPROGRESS, 0L);
+    }
     return length;
 }
 
@@ -175,10 +157,11 @@ void exchange_end(struct exchange *exchange, CURLcode result, bool cut_off)
 {
     struct reply *reply = &exchange->call->reply;
     bool sent = exchange->sends > 0;
-    bool sent_part = sent && result != CURLE_OK && !is_uploaded(exchange);
+    /* libcurl calls it no error to stop sending when an early answer closes the connection. */
+    bool sent_part = sent && !is_uploaded(exchange);
 
     if (sent_part && (result == CURLE_HTTP2 || result == CURLE_HTTP2_STREAM ||
-                      exchange_is_multiplexed(exchange)))
+                      easy_is_multiplexed(exchange->easy)))
         exchange->target->avoid_http2_until = clock_now() + CONNECTION_LIFETIME;
 
     if (sent_part && response_is_success(&exchange->response)) {

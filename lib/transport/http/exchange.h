@@ -37,8 +37,5 @@ MUST_CHECK bool exchange_begin(struct exchange *exchange, struct call *call, use
 /* For CURLOPT_PREREQFUNCTION: counts a send, or forbids it. */
 bool exchange_may_send(struct exchange *exchange);
 
-/* Whether the response, if any, came over HTTP/2. */
-bool exchange_is_multiplexed(const struct exchange *exchange);
-
 /* Fills in the call's reply. `cut_off`: the deadline ended the transfer. */
 void exchange_end(struct exchange *exchange, CURLcode result, bool cut_off);

@@ -4,14 +4,17 @@
 
 #include <curl/curl.h>
 #include <event2/event_struct.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <sys/socket.h>
 
 struct watch {
     struct event event;
     struct poller *poller;
     void *context; /* NULL while libcurl has no interest */
-    short registered;
-    bool kept;
+    int socket;
+    short awaited;
+    bool kept, may_speak;
 };
 
 static struct watch *find(struct poller *poller, int socket)
@@ -26,23 +29,56 @@ static struct watch *find(struct poller *poller, int socket)
     if (poller->by_socket[index] == NULL) {
         poller->by_socket[index] = xcalloc(1, sizeof(struct watch));
         poller->by_socket[index]->poller = poller;
+        poller->by_socket[index]->socket = socket;
     }
     return poller->by_socket[index];
 }
 
-static void unregister(struct watch *watch)
+static void on_event(evutil_socket_t socket, short events, void *argument);
+
+static void await(struct watch *watch, short events)
 {
-    if (watch->registered != 0)
+    if (events == watch->awaited)
+        return;
+    if (watch->awaited != 0)
         event_del(&watch->event);
-    watch->registered = 0;
+    watch->awaited = events;
+    if (events != 0) {
+        event_assign(&watch->event, watch->poller->loop, watch->socket,
+                     (short)(events | EV_PERSIST), on_event, watch);
+        event_add(&watch->event, NULL);
+    }
+}
+
+/* Leaves nothing to read but the end of the stream. */
+static void hang_up(int socket)
+{
+    char unread[4096];
+
+    shutdown(socket, SHUT_RDWR);
+    while (recv(socket, unread, sizeof unread, MSG_DONTWAIT) > 0)
+        ;
+}
+
+/* Asks afresh, because libcurl may have read what caused the event. */
+static void guard_idle(struct watch *watch)
+{
+    struct pollfd trouble = {.fd = watch->socket, .events = watch->may_speak ? POLLRDHUP : POLLIN};
+
+    if (poll(&trouble, 1, 0) > 0) {
+        await(watch, 0);
+        hang_up(watch->socket);
+    } else if (watch->may_speak) {
+        await(watch, EV_READ | EV_ET); /* what it said waits for libcurl */
+    }
 }
 
 static void on_event(evutil_socket_t socket, short events, void *argument)
 {
     struct watch *watch = argument;
 
-    if (watch->context == NULL) /* an idle connection closed; libcurl will notice before reuse */
-        unregister(watch);
+    if (watch->context == NULL)
+        guard_idle(watch);
     else
         watch->poller->on_ready(watch->context, socket,
                                 (events & EV_READ ? CURL_CSELECT_IN : 0) |
@@ -52,19 +88,19 @@ static void on_event(evutil_socket_t socket, short events, void *argument)
 void poller_set(struct poller *poller, int socket, int what, void *context)
 {
     struct watch *watch = find(poller, socket);
-    short wanted =
-        (short)((what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0));
 
-    watch->context = wanted != 0 ? context : NULL;
-    if (wanted == watch->registered || (wanted == 0 && watch->kept))
-        return;
-    unregister(watch);
-    if (wanted != 0) {
-        event_assign(&watch->event, poller->loop, socket, (short)(wanted | EV_PERSIST), on_event,
-                     watch);
-        event_add(&watch->event, NULL);
-        watch->registered = wanted;
-    }
+    watch->context = context;
+    await(watch,
+          (short)((what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0)));
+}
+
+void poller_set_idle(struct poller *poller, int socket, bool may_speak)
+{
+    struct watch *watch = find(poller, socket);
+
+    watch->context = NULL;
+    watch->may_speak = may_speak;
+    await(watch, watch->kept ? EV_READ : 0);
 }
 
 void poller_keep(struct poller *poller, int socket)
@@ -82,7 +118,7 @@ bool poller_forget(struct poller *poller, int socket)
     struct watch *watch = find(poller, socket);
     bool was_kept = watch->kept;
 
-    unregister(watch);
+    await(watch, 0);
     watch->context = NULL;
     watch->kept = false;
     return was_kept;
@@ -92,7 +128,7 @@ void poller_free(struct poller *poller)
 {
     for (size_t i = 0; i < poller->size; i++) {
         if (poller->by_socket[i] != NULL)
-            unregister(poller->by_socket[i]);
+            await(poller->by_socket[i], 0);
         free(poller->by_socket[i]);
     }
     free(poller->by_socket);

@@ -13,7 +13,7 @@
 #include <sys/param.h>
 
 /* A body is read past what is kept, so that a secret across the cut is still recognised. */
-enum { HEADER_LIMIT = 128 << 10, LONGEST_SECRET = 16 << 10, OVERREAD = 2 * LONGEST_SECRET };
+enum { HEADER_LIMIT = 128 << 10, OVERREAD = 2 * LONGEST_SECRET };
 
 void response_begin(struct response *response, const struct target *target, const char *method,
                     bool keep)
@@ -41,6 +41,23 @@ static size_t body_limit(const struct response *response)
     return response->keep ? RESPONSE_LIMIT : RESPONSE_EXCERPT;
 }
 
+/* 0 unless `line` is like "HTTP/1.1 200 OK" or "HTTP/2 200", with a final status. libcurl reports
+ * 200 for a status line that it cannot read, even for "http/1.1 500". */
+static int final_status(const char *line)
+{
+    static const char PROTOCOL[] = "HTTP/";
+
+    if (strncmp(line, PROTOCOL, strlen(PROTOCOL)) != 0)
+        return 0;
+    line += strlen(PROTOCOL);
+
+    size_t version_length = strspn(line, "0123456789.");
+    const char *digits = line + version_length + strspn(line + version_length, " ");
+    if (version_length == 0 || strspn(digits, "0123456789") != 3 || *digits < '2')
+        return 0;
+    return (int)strtol(digits, NULL, 10);
+}
+
 bool response_add_header(struct response *response, const char *line, size_t length)
 {
     while (length > 0 && isspace((unsigned char)line[length - 1])) {
@@ -50,9 +67,13 @@ bool response_add_header(struct response *response, const char *line, size_t len
     response->header_bytes += length;
     if (response->header_bytes > HEADER_LIMIT)
         return false;
-    if (response->status != 0 && length > 0 && memchr(line, '\0', length) == NULL) {
-        buffer_append(&response->headers, line, length);
-        buffer_append(&response->headers, "", 1);
+    if (length == 0 || memchr(line, '\0', length) != NULL)
+        return true;
+    buffer_append(&response->headers, line, length);
+    buffer_append(&response->headers, "", 1);
+    if (response->status == 0) {
+        response->status = final_status(response->headers.data);
+        buffer_truncate(&response->headers, 0);
     }
     return true;
 }

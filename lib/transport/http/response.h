@@ -8,6 +8,9 @@
 #include "transport/call.h"
 #include "transport/http/target.h"
 
+/* Redaction finds a secret of up to this length even where a body is cut. */
+enum { LONGEST_SECRET = 16 << 10 };
+
 /* Starts zeroed, and may be begun again and again. */
 struct response {
     int status; /* 0 until a final one arrives: 1xx is no answer */

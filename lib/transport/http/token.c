@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/secrets.h"
 #include "transport/http/fields.h"
+#include "transport/http/response.h"
 
 #include <jansson.h>
 #include <stdlib.h>
@@ -31,6 +32,8 @@ struct token *token_parse(const struct buffer *body, usec asked_at, usec now, st
         error_set(err, "the answer is not JSON with an access_token");
     } else if (!fields_value_is_valid(value, strlen(value))) {
         error_set(err, "the access_token has a control character");
+    } else if (strlen(value) > LONGEST_SECRET) {
+        error_set(err, "the access_token is over %d KiB", LONGEST_SECRET >> 10);
     } else if (type != NULL && strcasecmp(type, "bearer") != 0) {
         error_set(err, "the token_type is not Bearer");
     } else {

@@ -93,6 +93,8 @@ static void set_security(CURL *easy, const struct endpoint_config *endpoint)
     curl_easy_setopt(easy, CURLOPT_USE_SSL, starttls);
     if (is_local) /* through a proxy, it would not be */
         curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    /* libcurl would prefer Kerberos for a user such as a@example.com, and try nothing after it. */
+    curl_easy_setopt(easy, CURLOPT_LOGIN_OPTIONS, "AUTH=PLAIN;AUTH=LOGIN;AUTH=CRAM-MD5");
     if (endpoint->auth.kind == AUTH_BASIC) {
         curl_easy_setopt(easy, CURLOPT_USERNAME, endpoint->auth.basic.user);
         curl_easy_setopt(easy, CURLOPT_PASSWORD, endpoint->auth.basic.password);

@@ -1,14 +1,16 @@
 """A TLS server that speaks HTTP/2 and, to clients that ask for it, HTTP/1.1."""
 
+import select
 import socket
 import ssl
 from collections.abc import Callable
+from contextlib import suppress
 
 import h2.config
 import h2.connection
 import h2.events
 
-from .receiver import Receiver, Request, _read_request
+from .receiver import Receiver, Request
 
 Stream = Callable[[h2.connection.H2Connection, int], None]
 
@@ -23,10 +25,11 @@ def respond(status: int, body: bytes = b"") -> Stream:
 class Http2Receiver(Receiver):
     """`on_request` answers once a request is whole; `on_headers`, if set, without reading it.
     Nothing is answered until `gather` requests are open on one connection. HTTP/1.1 gets `answer`.
+    If a request's socket is given a timeout, it then closes, with TLS's farewell but no GOAWAY.
     """
 
-    def __init__(self, tls: ssl.SSLContext) -> None:
-        tls.set_alpn_protocols(["h2", "http/1.1"])
+    def __init__(self, tls: ssl.SSLContext, offer: tuple[str, ...] = ("h2", "http/1.1")) -> None:
+        tls.set_alpn_protocols(offer)
         self.on_request = respond(200)
         self.on_headers: Stream | None = None
         self.on_ping_answered: Callable[[], None] = lambda: None
@@ -36,12 +39,17 @@ class Http2Receiver(Receiver):
     def serve(self, connection: socket.socket, number: int) -> None:
         assert self._tls
         with self._tls.wrap_socket(connection.dup(), server_side=True) as stream:
-            if stream.selected_alpn_protocol() == "h2":
-                self._serve_http2(stream, number)
-                return
-            with stream.makefile("rb") as reader:
-                while (request := _read_request(reader, stream, number)) and self._answer(request):
-                    pass
+            try:
+                if stream.selected_alpn_protocol() == "h2":
+                    self._serve_http2(stream, number)
+                else:
+                    self._serve_http1(stream, number)
+            except TimeoutError:
+                stream.setblocking(False)
+                with suppress(ssl.SSLWantReadError):
+                    stream.unwrap()
+                connection.shutdown(socket.SHUT_WR)
+                select.select([connection], [], [])  # until the client has noticed
 
     def _serve_http2(self, stream: ssl.SSLSocket, number: int) -> None:
         session = h2.connection.H2Connection(

@@ -126,7 +126,11 @@ class Receiver(Listener):
     def serve(self, connection: socket.socket, number: int) -> None:
         # TLS takes over the socket that it wraps, and cut() still needs the original.
         with self._tls.wrap_socket(connection.dup(), server_side=True) if self._tls \
-                else connection as stream, stream.makefile("rb") as reader:
+                else connection as stream:
+            self._serve_http1(stream, number)
+
+    def _serve_http1(self, stream: socket.socket, number: int) -> None:
+        with stream.makefile("rb") as reader:
             while (request := _read_request(reader, stream, number)) and self._answer(request):
                 pass
 

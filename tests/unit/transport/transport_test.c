@@ -84,15 +84,20 @@ static void open_route(const char *scheme, const char *more)
     close(file);
 }
 
-static void start(void)
+static void start_with(const struct request *const *requests)
 {
     struct call_list calls = STAILQ_HEAD_INITIALIZER(calls);
 
     reply_clear(&call.reply);
-    call = (struct call){.route = route, .requests = REQUESTS, .request_count = 1};
+    call = (struct call){.route = route, .requests = requests, .request_count = 1};
     is_back = false;
     STAILQ_INSERT_TAIL(&calls, &call, link);
     transport_start(transport, &calls);
+}
+
+static void start(void)
+{
+    start_with(REQUESTS);
 }
 
 static void expect(enum verdict verdict, enum effect effect, enum sign sign)
@@ -206,6 +211,43 @@ static void a_silent_resend_that_is_refused_is_still_unknown(void **state)
         expect(VERDICT_RETRY, EFFECT_UNKNOWN, SIGN_THROTTLED);
     }
     close(connection);
+}
+
+static void what_an_idle_connection_says_answers_no_request(void **state)
+{
+    (void)state;
+    open_route("http", "");
+
+    int old = succeed_once();
+    answer(old, 200);
+    assert_false(hear(old, "POST"));
+    close(old);
+
+    start();
+    int connection = take_request();
+    answer(connection, 429);
+    expect(VERDICT_RETRY, EFFECT_NONE, SIGN_THROTTLED);
+    close(connection);
+}
+
+static void a_success_counts_only_if_the_whole_body_left(void **state)
+{
+    enum { BEYOND_BUFFERS = 32 << 20 };
+    struct request large = REQUEST;
+    char *body = xcalloc(BEYOND_BUFFERS + 1, 1);
+
+    (void)state;
+    large.body = body;
+    large.body_length = BEYOND_BUFFERS;
+    open_route("http", "");
+    start_with((const struct request *[]){&large});
+
+    int connection = take_connection();
+    assert_true(hear(connection, "\r\n\r\n"));
+    dprintf(connection, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 1\r\n\r\n1");
+    expect(VERDICT_RETRY, EFFECT_UNKNOWN, SIGN_ALIVE);
+    close(connection);
+    free(body);
 }
 
 static void at_most_once_reuses_no_connection_and_never_resends(void **state)
@@ -371,30 +413,25 @@ static void an_idle_mail_connection_closes_without_waiting_for_the_server(void *
     close(connection);
 }
 
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(a_refused_connection_had_no_effect, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_timeout_has_an_unknown_effect, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_silent_resend_that_cannot_connect_is_still_unknown,
-                                        set_up, tear_down),
-        cmocka_unit_test_setup_teardown(a_silent_resend_that_is_refused_is_still_unknown, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(at_most_once_reuses_no_connection_and_never_resends, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(the_deadline_cuts_off_a_call_and_withholds_the_next, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_status_that_arrived_outlasts_the_timeout, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_call_outlives_its_route, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(even_a_busy_connection_is_replaced_within_a_minute, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_letter_is_not_finished_past_the_deadline, set_up,
-                                        tear_down),
-        cmocka_unit_test_setup_teardown(a_letter_has_an_unknown_effect_only_once_it_has_ended,
-                                        set_up, tear_down),
-        cmocka_unit_test_setup_teardown(
-            an_idle_mail_connection_closes_without_waiting_for_the_server, set_up, tear_down),
+        TEST(a_refused_connection_had_no_effect),
+        TEST(a_timeout_has_an_unknown_effect),
+        TEST(a_silent_resend_that_cannot_connect_is_still_unknown),
+        TEST(a_silent_resend_that_is_refused_is_still_unknown),
+        TEST(what_an_idle_connection_says_answers_no_request),
+        TEST(a_success_counts_only_if_the_whole_body_left),
+        TEST(at_most_once_reuses_no_connection_and_never_resends),
+        TEST(the_deadline_cuts_off_a_call_and_withholds_the_next),
+        TEST(a_status_that_arrived_outlasts_the_timeout),
+        TEST(a_call_outlives_its_route),
+        TEST(even_a_busy_connection_is_replaced_within_a_minute),
+        TEST(a_letter_is_not_finished_past_the_deadline),
+        TEST(a_letter_has_an_unknown_effect_only_once_it_has_ended),
+        TEST(an_idle_mail_connection_closes_without_waiting_for_the_server),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

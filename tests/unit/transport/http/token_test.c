@@ -1,7 +1,12 @@
 #include "transport/http/token.h"
 
+#include "base/alloc.h"
 #include "base/secrets.h"
+#include "support/fuzz.h"
 #include "support/test.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 static struct token *parse(const char *json)
 {
@@ -39,6 +44,38 @@ static void what_is_no_bearer_token_is_refused(void **state)
     assert_null(parse("{\"access_token\": 7}"));
     assert_null(parse("{\"access_token\": \"t\\r\\nX-More: 1\"}"));
     assert_null(parse("{\"access_token\": \"t\", \"token_type\": \"mac\"}"));
+
+    char *oversized = xasprintf("{\"access_token\": \"%0*d\"}", 16385, 0);
+    assert_null(parse(oversized));
+    free(oversized);
+}
+
+static void fuzzed_answers_give_one_header_and_a_bounded_life(void **state)
+{
+    (void)state;
+    static const char *const text[] = {"abcd", " ", "é", "\\r", "\\n", "\\u0000", "\\", "\"", NULL};
+    static const char *const number[] = {"9",     "0",  "-",   ".",   "e",
+                                         "99999", "\"", "nan", "inf", NULL};
+    struct buffer value = {0};
+    struct buffer life = {0};
+    unsigned long parsed = 0;
+
+    for (unsigned long round = fuzz_begin(5000); round > 0; round--) {
+        char *json = xasprintf("{\"access_token\": \"%s\", \"expires_in\": %s}",
+                               fuzz_text(&value, text, 3), fuzz_text(&life, number, 4));
+        struct token *token = parse(json);
+
+        if (token != NULL) {
+            parsed++;
+            assert_null(strpbrk(token->authorization, "\r\n"));
+            assert_in_range(token->expires_at, token->renew_at, DAY);
+        }
+        token_release(token);
+        free(json);
+    }
+    assert_true(parsed > 0);
+    buffer_free(&value);
+    buffer_free(&life);
 }
 
 static void a_token_is_secret_while_it_lives(void **state)
@@ -61,6 +98,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_token_is_renewed_after_three_quarters_of_its_life),
         cmocka_unit_test(what_is_no_bearer_token_is_refused),
+        cmocka_unit_test(fuzzed_answers_give_one_header_and_a_bounded_life),
         cmocka_unit_test(a_token_is_secret_while_it_lives),
     };
 
