@@ -99,6 +99,16 @@ LANGUAGE sql SET enable_seqscan = off SET jit = off AS $$
     WHERE id = ANY (ids);
 $$;
 
+-- Ends a run. A lease that went meanwhile has left its messages in the table, so their effects must go.
+CREATE FUNCTION outbox.end_run(epoch bigint) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF NOT outbox.is_leased(epoch) THEN
+        RAISE object_not_in_prerequisite_state USING MESSAGE = 'the relay has lost its lease';
+    END IF;
+    SET CONSTRAINTS ALL IMMEDIATE; -- at COMMIT, deferred triggers would run with no timeout
+END $$;
+
 -- Like the settling functions, these two return the ids that another transaction holds.
 CREATE FUNCTION outbox.run_follow_ups(
     endpoint text, epoch bigint, ids bigint[], claims bigint[], keep_history bigint, on_success text,
@@ -116,7 +126,7 @@ BEGIN
         PERFORM outbox.settle_delivered(endpoint, epoch, false, batch.mine, batch.my_claims,
                                         keep_history, '{}', '{}');
     END IF;
-    SET CONSTRAINTS ALL IMMEDIATE; -- at COMMIT, deferred triggers would run with no timeout
+    PERFORM outbox.end_run(epoch);
     RETURN QUERY SELECT unnest(batch.locked_out);
 END $$;
 
@@ -143,7 +153,7 @@ BEGIN
         PERFORM outbox.settle_delivered(endpoint, epoch, true, batch.mine, batch.my_claims,
                                         keep_history, '{}', '{}');
     END IF;
-    SET CONSTRAINTS ALL IMMEDIATE;
+    PERFORM outbox.end_run(epoch);
     RETURN QUERY SELECT unnest(batch.locked_out);
 END $$;
 
