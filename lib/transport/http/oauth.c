@@ -180,8 +180,11 @@ bool oauth_finish(struct oauth *oauth, struct call *call)
     }
     if (call->reply.status == 401 && call->reply.verdict != VERDICT_ACCEPTED) {
         /* A token from before the call may have been revoked, which is not the message's fault. */
-        if (used->received_at < call->transit.started_at)
+        if (used->received_at < call->transit.started_at) {
             call->reply.verdict = VERDICT_RETRY;
+            if (call->reply.effect == EFFECT_REFUSED)
+                call->reply.effect = EFFECT_NONE;
+        }
         if (used == oauth->token) {
             token_release(oauth->token);
             oauth->token = NULL;
