@@ -1,7 +1,18 @@
 #include "store/connect.h"
 
-#include <stddef.h>
+#include "base/alloc.h"
+#include "base/clock.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+/* The least that libpq waits for a silent host. */
+#define SHORTEST_TIMEOUT SECOND
+
+/* The settings that may each list several hosts. */
+enum { HOST, HOSTADDR, PORT, HOST_LISTS };
 
 static void ignore_notice(void *context, const char *message)
 {
@@ -40,53 +51,118 @@ void connect_describe_failure(const PGconn *connection, const PGresult *result, 
     join_lines(err->text);
 }
 
-/* libpq quotes the part of a string that it cannot parse, and that part may be the password. */
-static bool is_well_formed(const char *conninfo)
+static const char *find_option(const PQconninfoOption *options, const char *keyword)
 {
-    if (strchr(conninfo, '=') == NULL && strstr(conninfo, "://") == NULL)
-        return true; /* a bare database name */
-
-    PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
-    bool parsed = options != NULL;
-
-    PQconninfoFree(options);
-    return parsed;
+    for (; options != NULL && options->keyword != NULL; options++)
+        if (strcmp(options->keyword, keyword) == 0 && options->val != NULL)
+            return options->val;
+    return "";
 }
 
-PGconn *connect_database(const char *conninfo, const char *application_name, struct error *err)
+static unsigned count_items(const char *list)
 {
-    /* The user's string, as dbname, overrides what stands before it. */
+    unsigned count = 1;
+
+    for (; *list != '\0'; list++)
+        count += *list == ',';
+    return count;
+}
+
+/* "a,b,c" becomes "b,c,a" after one turn. */
+static char *rotate(const char *list, unsigned turns)
+{
+    const char *front = list;
+
+    for (turns %= count_items(list); turns > 0; turns--)
+        front = strchr(front, ',') + 1;
+    return front == list ? xstrdup(list)
+                         : xasprintf("%s,%.*s", front, (int)(front - list - 1), list);
+}
+
+/* Has libpq try the hosts in turn, starting at the one numbered `first`. */
+static PGconn *try_hosts(const char *conninfo, const PQconninfoOption *options, unsigned first,
+                         const char *application_name)
+{
+    char *lists[HOST_LISTS] = {
+        [HOST] = rotate(find_option(options, "host"), first),
+        [HOSTADDR] = rotate(find_option(options, "hostaddr"), first),
+        [PORT] = rotate(find_option(options, "port"), first),
+    };
+    /* The user's string, as dbname, overrides what stands before it. An empty value sets nothing.
+     */
     const struct {
         const char *keyword, *value;
     } settings[] = {
-        {"connect_timeout", "3"},    {"target_session_attrs", "read-write"},
-        {"keepalives_idle", "10"},   {"keepalives_interval", "5"},
-        {"keepalives_count", "3"},   {"tcp_user_timeout", "25000"},
-        {"dbname", conninfo},        {"application_name", application_name},
-        {"client_encoding", "UTF8"}, {NULL, NULL},
+        {"connect_timeout", "3"},
+        {"target_session_attrs", "read-write"},
+        {"keepalives_idle", "10"},
+        {"keepalives_interval", "5"},
+        {"keepalives_count", "3"},
+        {"tcp_user_timeout", "25000"},
+        {"dbname", conninfo},
+        {"host", lists[HOST]},
+        {"hostaddr", lists[HOSTADDR]},
+        {"port", lists[PORT]},
+        {"application_name", application_name},
+        {"client_encoding", "UTF8"},
+        {NULL, NULL},
     };
-    enum { COUNT = sizeof settings / sizeof settings[0] };
-    const char *keywords[COUNT];
-    const char *values[COUNT];
+    const char *keywords[COUNT_OF(settings)];
+    const char *values[COUNT_OF(settings)];
 
-    if (!is_well_formed(conninfo)) {
-        error_set(err,
-                  "the database setting is not a connection string; expected "
-                  "postgresql://user:password@host/name (percent-encoded) or host=... dbname=...");
-        return NULL;
-    }
-    for (size_t i = 0; i < COUNT; i++) {
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
         keywords[i] = settings[i].keyword;
         values[i] = settings[i].value;
     }
 
     PGconn *connection = PQconnectdbParams(keywords, values, 1);
 
-    if (PQstatus(connection) != CONNECTION_OK) {
-        connect_describe_failure(connection, NULL, err);
+    for (size_t i = 0; i < HOST_LISTS; i++)
+        free(lists[i]);
+    return connection;
+}
+
+/* libpq tries no further host after one that accepts and hangs up, as a dead server's proxy does,
+ * and it waits for a silent one on every connection. So each host gets a turn at being first. */
+static PGconn *find_server(const char *conninfo, const PQconninfoOption *options,
+                           const char *application_name, struct error *err)
+{
+    static atomic_uint best_first;
+    unsigned hosts = MAX(count_items(find_option(options, "host")),
+                         count_items(find_option(options, "hostaddr")));
+    unsigned start = best_first;
+
+    for (unsigned first = start; first != start + hosts; first++) {
+        usec started_at = clock_now();
+        PGconn *connection = try_hosts(conninfo, options, first % hosts, application_name);
+
+        if (PQstatus(connection) == CONNECTION_OK) {
+            best_first = (first + (clock_now() - started_at >= SHORTEST_TIMEOUT)) % hosts;
+            PQsetNoticeProcessor(connection, ignore_notice, NULL);
+            return connection;
+        }
+        if (first == start)
+            connect_describe_failure(connection, NULL, err);
         PQfinish(connection);
+    }
+    return NULL;
+}
+
+PGconn *connect_database(const char *conninfo, const char *application_name, struct error *err)
+{
+    bool is_bare_name = strchr(conninfo, '=') == NULL && strstr(conninfo, "://") == NULL;
+    PQconninfoOption *options = is_bare_name ? NULL : PQconninfoParse(conninfo, NULL);
+
+    /* libpq would quote the part that it cannot parse, and that part may be the password. */
+    if (options == NULL && !is_bare_name) {
+        error_set(err,
+                  "the database setting is not a connection string; expected "
+                  "postgresql://user:password@host/name (percent-encoded) or host=... dbname=...");
         return NULL;
     }
-    PQsetNoticeProcessor(connection, ignore_notice, NULL);
+
+    PGconn *connection = find_server(conninfo, options, application_name, err);
+
+    PQconninfoFree(options);
     return connection;
 }
