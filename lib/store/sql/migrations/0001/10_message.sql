@@ -69,6 +69,24 @@ CREATE INDEX message_key ON outbox.message (endpoint, ordering_key, id)
     WHERE ordering_key IS NOT NULL AND NOT at_front;
 CREATE INDEX message_front ON outbox.message (endpoint, ordering_key, id) WHERE at_front;
 
+-- Undoes TRUNCATE ... RESTART IDENTITY: receipts, hints and applications remember ids.
+CREATE FUNCTION outbox.keep_ids_rising() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF TG_WHEN = 'BEFORE' THEN
+        PERFORM set_config('outbox.last_id', last_value::text, true) FROM outbox.message_id_seq;
+    ELSE
+        PERFORM setval('outbox.message_id_seq', last_id)
+        FROM outbox.message_id_seq, CAST(current_setting('outbox.last_id') AS bigint) last_id
+        WHERE NOT is_called;
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER note_last_id BEFORE TRUNCATE ON outbox.message EXECUTE FUNCTION outbox.keep_ids_rising();
+CREATE TRIGGER restore_last_id AFTER TRUNCATE ON outbox.message EXECUTE FUNCTION outbox.keep_ids_rising();
+ALTER TABLE outbox.message ENABLE ALWAYS TRIGGER note_last_id, ENABLE ALWAYS TRIGGER restore_last_id;
+
 DO $$
 BEGIN
     ALTER TABLE outbox.message

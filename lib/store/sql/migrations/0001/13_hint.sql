@@ -5,7 +5,7 @@
 -- "Look at this key then." Nothing is unique, so adding one never waits, and a spare one is harmless.
 CREATE TABLE outbox.hint (
     due_at timestamptz NOT NULL,
-    from_id bigint NOT NULL DEFAULT 0, -- the key's queue holds no lower id, and never will
+    from_id bigint NOT NULL DEFAULT 0, -- the key's queue holds no lower id, unless one is moved in
     endpoint text COLLATE "C" NOT NULL,
     ordering_key text COLLATE "C" NOT NULL
 ) WITH (
@@ -30,6 +30,13 @@ CREATE TABLE outbox.flight (
     autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_threshold = 5000
 );
 
+-- Messages that an UPDATE has put into a key, perhaps below its from_id. Pruned once they have gone.
+CREATE TABLE outbox.moved (
+    endpoint text COLLATE "C",
+    message_id bigint,
+    PRIMARY KEY (endpoint, message_id)
+) WITH (vacuum_truncate = false);
+
 -- Tells the relay that there may be something to send.
 CREATE FUNCTION outbox.announce(endpoint text, ordering_key text) RETURNS void
 LANGUAGE plpgsql AS $$
@@ -48,6 +55,8 @@ BEGIN
     IF TG_OP = 'UPDATE'
        AND (NEW.endpoint, NEW.ordering_key) IS DISTINCT FROM (OLD.endpoint, OLD.ordering_key) THEN
         PERFORM outbox.announce(NEW.endpoint, NEW.ordering_key);
+        INSERT INTO outbox.moved SELECT NEW.endpoint, NEW.id WHERE NEW.ordering_key IS NOT NULL
+        ON CONFLICT DO NOTHING;
     END IF;
     RETURN NULL;
 END $$;

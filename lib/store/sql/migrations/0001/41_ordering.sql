@@ -18,8 +18,9 @@ BEGIN
                                 ORDER BY h.due_at LIMIT span))
         RETURNING *
     ), hinted AS (
-        SELECT ordering_key, min(due_at) AS due_at, max(due_at) AS last, max(from_id) AS from_id,
-               count(*) AS hints,
+        SELECT ordering_key, min(due_at) AS due_at, max(due_at) AS last, count(*) AS hints,
+               least(max(from_id), (SELECT min(v.message_id) FROM outbox.moved v
+                                    WHERE v.endpoint = c.endpoint)) AS from_id,
                ordering_key NOT IN (
                    SELECT f.ordering_key FROM outbox.flight f
                    WHERE f.endpoint = c.endpoint AND f.epoch = c.epoch
@@ -62,7 +63,7 @@ BEGIN
                AND m.ordering_key BETWEEN k.ordering_key AND k.ordering_key AND m.id >= k.from_id
              ORDER BY m.ordering_key, m.id LIMIT 1)
             UNION ALL
-            -- An UPDATE can move a message into a key, below from_id.
+            -- So that a sequence that someone has set back strands nothing.
             (SELECT m.ctid, m.id, m.phase, m.run_at, m.size, m.at_front FROM outbox.message m
              WHERE k.from_id > 0 AND NOT m.at_front AND m.endpoint = c.endpoint
                AND m.ordering_key BETWEEN k.ordering_key AND k.ordering_key

@@ -17,7 +17,7 @@ CREATE TABLE outbox.history (
     body bytea,
     context jsonb,
     response_body bytea,
-    -- With the time, so that ids which start again after TRUNCATE ... RESTART IDENTITY cannot clash.
+    -- With the time, so that a sequence that someone has set back cannot stop deliveries.
     PRIMARY KEY (id, delivered_at)
 ) WITH (vacuum_truncate = false, toast.vacuum_truncate = false, autovacuum_vacuum_scale_factor = 0.02);
 CREATE INDEX history_age ON outbox.history (keep_until);
@@ -36,6 +36,10 @@ BEGIN
     WHERE ctid = ANY (ARRAY(SELECT ctid FROM outbox.history WHERE keep_until <= now()
                             ORDER BY keep_until LIMIT step FOR UPDATE SKIP LOCKED));
     GET DIAGNOSTICS pruned = ROW_COUNT;
+
+    DELETE FROM outbox.moved v
+    WHERE ctid = ANY (ARRAY(SELECT ctid FROM outbox.moved ORDER BY endpoint, message_id LIMIT step))
+      AND (SELECT true FROM outbox.message m WHERE m.id = v.message_id) IS NULL;
 
     -- A key that an application is reusing is locked; its receipt stays until the key has gone.
     expired := ARRAY(SELECT message_id FROM outbox.receipt WHERE forget_at <= now()
