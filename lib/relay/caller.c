@@ -80,6 +80,7 @@ static struct call *prepare_call(struct lane *lane, usec now)
         .settings = settings,
         .attempt = {.message_id = message->outcome.id,
                     .started_at = now,
+                    .reached_at = message->reached_at,
                     .is_probe = endpoint->health.is_down},
     };
     STAILQ_FOREACH (message, &batch.list, link)

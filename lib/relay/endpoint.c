@@ -295,6 +295,7 @@ void endpoint_reload(struct endpoint *endpoint)
     drop_settings(endpoint);
     endpoint->config = config_retain(relay->config);
     endpoint->settings = settings;
+    endpoint->edition++;
     endpoint->route = NULL;
     if (settings->kind != ENDPOINT_FUNCTION)
         endpoint->route = route_open(relay->transport, relay->config, settings);
@@ -302,7 +303,6 @@ void endpoint_reload(struct endpoint *endpoint)
         endpoint->health = (struct health){0};
     /* The new file may be the repair. */
     endpoint->health.probe_at = now;
-    lane_hand_back(&endpoint->pending, now);
     endpoint_wake(endpoint);
 }
 

@@ -24,6 +24,7 @@ struct endpoint {
     const struct config *config;
     const struct endpoint_config *settings; /* NULL if it was leased but never in the file */
     struct route *route;                    /* NULL for a function */
+    unsigned edition;                       /* counts reloads */
     struct stats *stats;
 
     bool is_handing_over;

@@ -10,7 +10,8 @@
 #define STUMBLE (300 * MILLISECOND)
 /* For a 429 that names no time. */
 #define LONGEST_OWN_HOLD MINUTE
-/* An outage may spend this many untried messages at once, and one more each interval. */
+/* An outage may spend this many untried messages at once, and more at gaps that double up to this.
+ */
 #define UNTRIED_BUDGET 8
 #define UNTRIED_INTERVAL (30 * MINUTE)
 #define ROTATION 4
@@ -53,10 +54,15 @@ static void hold(struct health *health, const struct endpoint_config *settings,
     note_error(health, reply->error);
 }
 
-static bool has_enough_witnesses(struct health *health, const struct attempt *attempt)
+static bool has_enough_witnesses(struct health *health, const struct attempt *attempt,
+                                 const struct reply *reply)
 {
-    /* It answered another call while this one hung. */
-    if (attempt->started_at < health->answered_at)
+    /* A request that never left cannot be at fault, whatever its past. */
+    usec failing_since = reply->effect == EFFECT_NONE
+                             ? attempt->started_at
+                             : MIN(attempt->started_at, attempt->reached_at);
+
+    if (failing_since < health->answered_at)
         return false;
     for (size_t i = 0; i < health->witness_count; i++)
         if (health->witnesses[i] == attempt->message_id)
@@ -93,7 +99,7 @@ void health_observe(struct health *health, const struct endpoint_config *setting
         hold(health, settings, reply, now);
         return;
     case SIGN_UNREACHABLE:
-        if (health->is_down || has_enough_witnesses(health, attempt))
+        if (health->is_down || has_enough_witnesses(health, attempt, reply))
             health_mark_down(health, reply->error, now);
         break;
     case SIGN_NOT_READY:
@@ -109,11 +115,19 @@ usec health_report_down_at(const struct health *health)
     return health->is_down ? health->down_since + STUMBLE : NEVER;
 }
 
+static usec untried_budget(usec down_for)
+{
+    usec budget = UNTRIED_BUDGET + down_for / UNTRIED_INTERVAL;
+
+    for (usec step = SECOND; step <= MIN(down_for, UNTRIED_INTERVAL); step *= 2)
+        budget++;
+    return budget;
+}
+
 enum probe health_choose_probe(struct health *health, usec now)
 {
-    usec budget = UNTRIED_BUDGET + (now - health->down_since) / UNTRIED_INTERVAL;
-
-    if (health->probe_turn % 2 == 0 && health->untried_spent >= budget)
+    if (health->probe_turn % 2 == 0 &&
+        health->untried_spent >= untried_budget(now - health->down_since))
         health->probe_turn++;
 
     unsigned turn = health->probe_turn++ % (2 * ROTATION);

@@ -6,6 +6,8 @@
  *        <------------------------------------------------------------------
  *                                   any answer
  *
+ * A message that was failing already when the endpoint answered another is not one of the three.
+ *
  * While it is down, one call at a time probes it. Probes rotate among the few oldest messages, so
  * an outage starts the give_up_after clock of only those. Since those few may be the trouble, the
  * newest untried message gets a turn too, on a small budget.
@@ -43,6 +45,7 @@ struct health {
 struct attempt {
     int64_t message_id;
     usec started_at;
+    usec reached_at; /* when an earlier attempt at that message first may have arrived, or NEVER */
     bool is_probe;
 };
 

@@ -21,6 +21,7 @@
 /* After an outage, other relays get this long to renew before they are taken to be dead. */
 #define GRACE (1500 * MILLISECOND)
 #define REMINDER (10 * MINUTE)
+#define MOST_ABANDONED 256
 
 struct heartbeat_state {
     struct relay *relay;
@@ -33,6 +34,10 @@ struct heartbeat_state {
     usec answered_at;
     usec may_evict_at;
     usec last_busy_at; /* while stopping: when a call was last in flight */
+
+    int64_t abandoned[MOST_ABANDONED]; /* pids of sessions to end */
+    size_t abandoned_count;
+    size_t abandoned_named; /* by the beat in flight */
 
     bool has_served;
     bool is_failing;
@@ -50,6 +55,19 @@ void heartbeat_soon(struct heartbeat_state *state)
         state->due_at = state->answered_at + SHORTEST_INTERVAL;
         alarm_wake(state->alarm);
     }
+}
+
+void heartbeat_end_session(struct heartbeat_state *state, int64_t pid)
+{
+    if (state->abandoned_count < MOST_ABANDONED)
+        state->abandoned[state->abandoned_count++] = pid;
+}
+
+static void forget_ended_sessions(struct heartbeat_state *state)
+{
+    state->abandoned_count -= state->abandoned_named;
+    memmove(state->abandoned, state->abandoned + state->abandoned_named,
+            state->abandoned_count * sizeof *state->abandoned);
 }
 
 usec heartbeat_answered_at(const struct heartbeat_state *state)
@@ -89,7 +107,7 @@ static void note_failure(struct heartbeat_state *state, const struct answer *ans
         state->logged_at = now;
     }
     /* Its other connections lead to the same server, and may take longer to find out. */
-    if (!state->is_failing && answer->sent_at != 0 && answer->sqlstate[0] == '\0')
+    if (fleet_lost_server(answer))
         store_reconnect(relay->store, relay_conninfo(relay));
     state->is_failing = true;
     state->trouble = answer->error;
@@ -211,6 +229,7 @@ static void on_beat(void *context, const struct answer *answer)
             relay,
             "the outbox schema is of another version; upgrade outboxd, or run `outboxd migrate`");
     note_recovery(state, &news, now);
+    forget_ended_sessions(state);
     clock_set_date(news.date);
     match_leases(state, answer, news.lease_count, now);
     extend_lease(state, answer->sent_at, now);
@@ -239,9 +258,12 @@ static void beat(struct heartbeat_state *state, usec now)
         .may_evict = !state->is_failing && now >= state->may_evict_at,
         .reports = (const struct lease_report *)reports.data,
         .report_count = reports.length / sizeof(struct lease_report),
+        .abandoned = state->abandoned,
+        .abandoned_count = state->abandoned_count,
     };
 
     state->is_beating = true;
+    state->abandoned_named = state->abandoned_count;
     state->lease = config->lease;
     state->due_at = NEVER;
     state->has_resigned = relay->is_stopping;

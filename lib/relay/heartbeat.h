@@ -14,6 +14,9 @@ void heartbeat_free(struct heartbeat_state *state);
 /* There is something to report or to learn. */
 void heartbeat_soon(struct heartbeat_state *state);
 
+/* Has a later heartbeat end a session of this relay's, in case the server still keeps it. */
+void heartbeat_end_session(struct heartbeat_state *state, int64_t pid);
+
 /* When a heartbeat was last answered, well or badly. */
 usec heartbeat_answered_at(const struct heartbeat_state *state);
 

@@ -34,6 +34,7 @@ struct ticket {
     int64_t number;
     size_t held;
     usec received_at;
+    unsigned edition; /* of the settings that it was made under */
 };
 
 void lane_init(struct lane *lane, struct endpoint *endpoint, enum phase phase)
@@ -97,8 +98,10 @@ static void receive_messages(struct lane *lane, const struct answer *answer, int
     struct message **messages = xreallocarray(NULL, (size_t)count, sizeof *messages);
     bool any_ordered = false;
 
-    *ticket =
-        (struct ticket){.number = lane->claiming.number, .held = (size_t)count, .received_at = now};
+    *ticket = (struct ticket){.number = lane->claiming.number,
+                              .held = (size_t)count,
+                              .received_at = now,
+                              .edition = lane->claiming.edition};
     TAILQ_INSERT_TAIL(&lane->tickets, ticket, link);
     for (int i = 0; i < count; i++) {
         struct claimed claimed = claim_read_message(answer, i);
@@ -159,9 +162,6 @@ static void on_claimed(void *context, const struct answer *answer)
         if (result.count > 0)
             receive_messages(lane, answer, result.count, now);
         follow_claim(lane, &result, now);
-        /* They were chosen under settings that no longer hold. */
-        if (lane->claiming.config != endpoint->config)
-            lane_hand_back(lane, now);
     } else {
         /* It may have marked messages and started flights all the same. */
         relay_log_failure(endpoint->relay, endpoint->name, "cannot claim", answer);
@@ -169,7 +169,6 @@ static void on_claimed(void *context, const struct answer *answer)
         lane->claim_after = now + RETRY_PAUSE;
         lane_expect(lane, now, CURSOR_START);
     }
-    config_release(lane->claiming.config);
     lane->claiming.number = 0;
     endpoint_wake(endpoint);
 }
@@ -218,7 +217,7 @@ static void send_claim(struct lane *lane, size_t max_count, size_t max_bytes, us
         held[claim.held_count++] = ticket->number;
     aim(lane, &claim, now);
     lane->claiming.number = claim.number;
-    lane->claiming.config = config_retain(endpoint->config);
+    lane->claiming.edition = endpoint->edition;
     lane->due_at = NEVER;
     lane->must_recover = false;
     claim_send(relay->store, &claim, on_claimed, lane);
@@ -247,12 +246,20 @@ void lane_claim(struct lane *lane, struct demand demand, usec now, usec *next)
         send_claim(lane, MIN(demand.now + soon - lane->ready.count, CLAIM_LIMIT), max_bytes, now);
 }
 
+static bool may_send(const struct lane *lane, struct message *message, usec now)
+{
+    /* Other settings may need what its claim left out, such as the request of a function's. */
+    if (message->ticket->edition != lane->endpoint->edition)
+        return false;
+    return lane->phase != PHASE_PENDING ||
+           !outcome_forbids_sending(message, lane->endpoint->settings, now);
+}
+
 struct message *lane_next_to_send(struct lane *lane, usec now)
 {
     struct message *message;
 
-    while ((message = queue_first(&lane->ready)) != NULL && lane->phase == PHASE_PENDING &&
-           outcome_forbids_sending(message, lane->endpoint->settings, now))
+    while ((message = queue_first(&lane->ready)) != NULL && !may_send(lane, message, now))
         ledger_add(lane, queue_pop(&lane->ready), now);
     return message;
 }

@@ -26,7 +26,7 @@ struct lane {
     usec found_at; /* when a claim last found anything */
     struct {
         int64_t number; /* 0: none is in flight */
-        const struct config *config;
+        unsigned edition;
         bool is_probe;
         enum probe probe;
     } claiming;

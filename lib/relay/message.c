@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 static size_t size_of(const char *text)
 {
@@ -28,12 +29,14 @@ struct message *message_new(const struct claimed *claimed, int64_t claim, enum p
                    claimed->body_length + 1;
     struct message *message = xmalloc(bytes);
     char *next = message->text;
+    usec reached_ago =
+        MAX(claimed->reached_ago, 0); /* the database's clock may have stepped back */
 
     *message = (struct message){
         .bytes = bytes,
         .failures = claimed->failures,
         .expires_at = claimed->expires_in == NEVER ? NEVER : claimed_at + claimed->expires_in,
-        .reached_at = claimed->reached_ago == NEVER ? NEVER : claimed_at - claimed->reached_ago,
+        .reached_at = claimed->reached_ago == NEVER ? NEVER : claimed_at - reached_ago,
         .outcome = {.id = claimed->id,
                     .claim = claim,
                     .is_ordered = claimed->is_ordered,

@@ -17,6 +17,7 @@ struct message {
     usec expires_at;    /* by clock_now(), or NEVER */
     usec reached_at;    /* the same */
     size_t batch_limit; /* the most messages that it may travel with, itself included; 0: any */
+    bool needs_time;    /* its function has outlasted a brief run of its own */
 
     struct request request;
     struct settled outcome; /* until something happens: hand it back as it was */

@@ -128,6 +128,11 @@ static void on_alert(void *relay)
     heartbeat_soon(((struct relay *)relay)->heartbeat);
 }
 
+static void on_abandoned(void *relay, int64_t pid)
+{
+    heartbeat_end_session(((struct relay *)relay)->heartbeat, pid);
+}
+
 static void use_config(struct relay *relay, const struct config *config)
 {
     struct endpoint *endpoint;
@@ -154,7 +159,7 @@ struct relay *relay_new(struct event_base *loop, const struct config *config,
     use_config(relay, config);
 
     const struct store_listener listener = {
-        .on_ring = on_ring, .on_alert = on_alert, .context = relay};
+        .on_ring = on_ring, .on_alert = on_alert, .on_abandoned = on_abandoned, .context = relay};
 
     relay->store = store_new(loop, relay_conninfo(relay), relay->id, &listener);
     relay->transport = transport_new(loop, caller_on_finished, relay);

@@ -9,13 +9,15 @@
 #include "relay/outcome.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 /* Each takes a connection, and other endpoints need some too. */
 #define MOST_TRANSACTIONS 8
+#define CROWDED (FUNCTION_CONNECTIONS * 3 / 5)
 /* A shared transaction holds applications' rows for about this long. */
 #define SHARED_TIME (10 * MILLISECOND)
-#define SHARED_TIMEOUT (250 * MILLISECOND)
+#define BRIEF_TIMEOUT (250 * MILLISECOND)
 #define SHARED_LIMIT 500
 
 struct run {
@@ -24,6 +26,7 @@ struct run {
     usec started_at;
     usec date;
     bool has_follow_up;
+    bool is_long; /* under the endpoint's full timeout */
 };
 
 static void succeed(struct run *run, const struct answer *answer, usec now)
@@ -89,6 +92,7 @@ static void on_ran(void *context, const struct answer *answer)
     usec each = (now - MAX(answer->sent_at, run->started_at)) / (usec)count;
     struct message *message;
 
+    lane->endpoint->relay->long_runs -= run->is_long;
     /* One that fails slowly says nothing of how quick the others are. */
     lane_note_end(lane, answer->ok ? each : lane->typical_time, now);
     if (lane->youngest_at == run->started_at)
@@ -108,6 +112,11 @@ static void on_ran(void *context, const struct answer *answer)
         STAILQ_FOREACH (message, &run->messages.list, link)
             message->batch_limit = 1;
         queue_prepend(&lane->ready, &run->messages);
+    } else if (!run->is_long && strcmp(answer->sqlstate, SQLSTATE_CANCELED) == 0) {
+        message = queue_first(&run->messages);
+        message->batch_limit = 1;
+        message->needs_time = true;
+        queue_prepend(&lane->ready, &run->messages);
     } else {
         fail(lane, queue_pop(&run->messages), answer, now);
     }
@@ -123,7 +132,10 @@ static bool must_run_alone(const struct lane *lane, const struct message *messag
 static void start_run(struct lane *lane, usec now)
 {
     const struct endpoint_config *settings = lane->endpoint->settings;
+    struct relay *relay = lane->endpoint->relay;
     struct run *run = xmalloc(sizeof *run);
+    bool is_express =
+        relay->long_runs >= FUNCTION_CONNECTIONS && !queue_first(&lane->ready)->needs_time;
     size_t limit = must_run_alone(lane, queue_first(&lane->ready)) ? 1 : lane->batch_limit;
     const struct message *next;
 
@@ -140,12 +152,14 @@ static void start_run(struct lane *lane, usec now)
            !must_run_alone(lane, next));
 
     struct settlement settlement = ledger_settlement(lane, &run->messages);
-    usec timeout =
-        run->messages.count > 1 ? MIN(SHARED_TIMEOUT, settings->timeout) : settings->timeout;
 
+    run->is_long = run->messages.count == 1 && !is_express;
+    relay->long_runs += run->is_long;
     lane_note_start(lane, now);
     lane->youngest_at = now;
-    settle_by_function(lane->endpoint->relay->store, &settlement, timeout, on_ran, run);
+    settle_by_function(relay->store, is_express ? WORK_EXPRESS : WORK_FUNCTIONS, &settlement,
+                       run->is_long ? settings->timeout : MIN(BRIEF_TIMEOUT, settings->timeout),
+                       on_ran, run);
     free((void *)settlement.messages);
 }
 
@@ -159,6 +173,11 @@ static size_t free_slots(const struct lane *lane, usec now, usec *next)
 
     if (lane->running >= limit)
         return 0;
+    if (lane->endpoint->relay->long_runs >= CROWDED) {
+        if (lane->running > 0)
+            *next = MIN(*next, now + BRIEF_TIMEOUT);
+        return lane->running == 0;
+    }
     if (lane->typical_time > SHARED_TIME / 2)
         return limit - lane->running;
     return lane->youngest_at == 0 || has_come(lane->youngest_at + 3 * SHARED_TIME, now, next);

@@ -37,6 +37,7 @@ struct relay {
     int64_t next_claim;
     int64_t id_horizon;
     size_t calls_in_flight;
+    size_t long_runs; /* of functions, with their full timeout */
     size_t bytes_held;
     uint64_t backlog_at_start;
 

@@ -6,6 +6,9 @@
 
 enum { JOB_MAX_STATEMENTS = 4 };
 
+#define SQLSTATE_READ_ONLY "25006"
+#define SQLSTATE_CANCELED "57014" /* also by statement_timeout */
+
 struct answer {
     bool ok;
     struct error error;

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { REPORTS, HEARTBEAT, LEASES };
+enum { ABANDONED, REPORTS, HEARTBEAT, LEASES };
 
 static void add_reports(struct params *params, const struct lease_report *reports, size_t count)
 {
@@ -46,6 +46,13 @@ void fleet_beat(struct store *store, const struct heartbeat *heartbeat, usec tim
     };
     struct params *params = &job.statements[HEARTBEAT].params;
 
+    /* First, since the rest may need the locks that those sessions hold. */
+    if (heartbeat->abandoned_count > 0) {
+        job.statements[ABANDONED].sql = sql_end_abandoned_sessions;
+        params_text(&job.statements[ABANDONED].params, heartbeat->relay_id);
+        params_int64s(&job.statements[ABANDONED].params, heartbeat->abandoned,
+                      heartbeat->abandoned_count);
+    }
     if (heartbeat->report_count > 0) {
         job.statements[REPORTS].sql = sql_report_leases;
         add_reports(&job.statements[REPORTS].params, heartbeat->reports, heartbeat->report_count);
@@ -96,6 +103,12 @@ bool fleet_lacks_schema(const struct answer *answer)
     /* invalid_schema_name, undefined_function, undefined_table */
     return strcmp(answer->sqlstate, "3F000") == 0 || strcmp(answer->sqlstate, "42883") == 0 ||
            strcmp(answer->sqlstate, "42P01") == 0;
+}
+
+bool fleet_lost_server(const struct answer *answer)
+{
+    return answer->sent_at != 0 &&
+           (answer->sqlstate[0] == '\0' || strcmp(answer->sqlstate, SQLSTATE_READ_ONLY) == 0);
 }
 
 void fleet_leave(struct store *store, const char *relay_id, answer_callback *on_answer,

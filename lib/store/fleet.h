@@ -26,6 +26,8 @@ struct heartbeat {
     bool may_evict;
     const struct lease_report *reports;
     size_t report_count;
+    const int64_t *abandoned; /* sessions to end, as the store's listener was told of them */
+    size_t abandoned_count;
 };
 
 struct fleet_news {
@@ -57,6 +59,9 @@ struct lease fleet_read_lease(const struct answer *answer, int index);
 
 /* Whether a heartbeat failed because the schema, or a part of it, does not exist. */
 bool fleet_lacks_schema(const struct answer *answer);
+
+/* Whether it failed because its server has gone, is silent or has turned read-only. */
+bool fleet_lost_server(const struct answer *answer);
 
 void fleet_leave(struct store *store, const char *relay_id, answer_callback *on_answer,
                  void *context);

@@ -6,6 +6,7 @@
 #include "store/row.h"
 
 #include <event2/event.h>
+#include <openssl/ssl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +32,7 @@ struct link {
     struct event *readable, *writable, *deadline;
     enum state state;
     bool is_spare;
+    int login_pid; /* libpq forgets it when the connection breaks */
 
     /* Behind a pooler, the next transaction may meet another session, so nothing is prepared. */
     enum { PATH_UNKNOWN, PATH_DIRECT, PATH_POOLED } path;
@@ -177,7 +179,7 @@ void link_send(struct link *link, struct job *job)
         if (statement->sql == NULL)
             continue;
         if (statement->with_login_pid)
-            params_int64(&statement->params, PQbackendPID(link->connection));
+            params_int64(&statement->params, link->login_pid);
         if (statement->after_commit)
             sent = send_control(link, "COMMIT AND CHAIN");
         sent = sent && send_command(link, statement->sql, &statement->params, i);
@@ -247,7 +249,7 @@ static void fall_idle(struct link *link)
 
 static void on_synced(struct link *link)
 {
-    if (strcmp(link->answer.sqlstate, "25006") == 0) { /* read_only_sql_transaction */
+    if (strcmp(link->answer.sqlstate, SQLSTATE_READ_ONLY) == 0) {
         conclude(link, LINK_ASTRAY);
     } else if (strcmp(link->answer.sqlstate, "0A000") == 0 ||
                strcmp(link->answer.sqlstate, "26000") == 0) {
@@ -283,9 +285,8 @@ static void keep_result(struct link *link, PGresult *result)
     if (statement == FOR_PREPARING && PQresultStatus(result) == PGRES_COMMAND_OK)
         link->confirmed_count++;
     if (statement == FOR_BACKEND_PID && PQresultStatus(result) == PGRES_TUPLES_OK)
-        link->path = row_int64(&(struct row){.result = result}, 0) == PQbackendPID(link->connection)
-                         ? PATH_DIRECT
-                         : PATH_POOLED;
+        link->path = row_int64(&(struct row){.result = result}, 0) == link->login_pid ? PATH_DIRECT
+                                                                                      : PATH_POOLED;
     if (statement >= 0)
         link->results[statement] = result;
     else
@@ -313,6 +314,19 @@ static bool read_results(struct link *link)
     return false;
 }
 
+/* libpq may take only part of a long TLS record, and the socket will not announce the rest. */
+static bool consume_input(PGconn *connection)
+{
+    const SSL *tls;
+
+    do {
+        if (PQconsumeInput(connection) != 1)
+            return false;
+        tls = PQsslStruct(connection, "OpenSSL");
+    } while (tls != NULL && SSL_pending(tls) > 0);
+    return true;
+}
+
 static void on_readable(evutil_socket_t fd, short what, void *argument)
 {
     struct link *link = argument;
@@ -320,7 +334,7 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 
     (void)fd;
     (void)what;
-    if (PQconsumeInput(link->connection) != 1) {
+    if (!consume_input(link->connection)) {
         drop_as_broken(link);
         return;
     }
@@ -372,6 +386,7 @@ struct link *link_new(struct event_base *loop, PGconn *connection, bool is_spare
     *link = (struct link){
         .connection = connection,
         .is_spare = is_spare,
+        .login_pid = PQbackendPID(connection),
         .options = options,
         .on_news = on_news,
         .context = context,
@@ -403,4 +418,9 @@ void link_free(struct link *link)
 bool link_is_idle(const struct link *link)
 {
     return link->state == IDLE;
+}
+
+int link_login_pid(const struct link *link)
+{
+    return link->login_pid;
 }

@@ -26,6 +26,9 @@ void link_free(struct link *link);
 
 bool link_is_idle(const struct link *link);
 
+/* The backend's pid, unless a pooler has made one up. */
+int link_login_pid(const struct link *link);
+
 /* The link must be idle. Takes over the job's parameters. */
 void link_send(struct link *link, struct job *job);
 

@@ -62,6 +62,8 @@ static void on_link_news(void *context, struct link *link, enum link_news news)
     struct pool *pool = context;
 
     if (news != LINK_IDLE) {
+        if (pool->options.on_closed != NULL)
+            pool->options.on_closed(pool->options.context, link_login_pid(link));
         *place_of(pool, link) = NULL;
         link_free(link);
         if (--pool->open_count == 0)

@@ -23,6 +23,7 @@ struct pool_options {
 
     /* Optional. */
     void (*on_notification)(void *context, const char *channel, const char *payload);
+    void (*on_closed)(void *context, int login_pid); /* the server may not have heard of it */
     void *context;
 };
 

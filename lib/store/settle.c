@@ -150,7 +150,8 @@ void settle_send(struct store *store, const struct settlement *settlement,
     store_run(store, WORK_SETTLE, &job);
 }
 
-void settle_by_function(struct store *store, const struct settlement *settlement, usec timeout,
+void settle_by_function(struct store *store, enum store_work work,
+                        const struct settlement *settlement, usec timeout,
                         answer_callback *on_answer, void *context)
 {
     struct job job = store_job(sql_limit_transaction, on_answer, context);
@@ -174,7 +175,7 @@ void settle_by_function(struct store *store, const struct settlement *settlement
         params_text(&run->params, settlement->on_success);
         params_text(&run->params, settlement->on_failure);
     }
-    store_run(store, WORK_FUNCTIONS, &job);
+    store_run(store, work, &job);
 }
 
 bool settle_was_locked_out(const struct answer *answer, int64_t id)

@@ -43,7 +43,8 @@ void settle_send(struct store *store, const struct settlement *settlement,
                  answer_callback *on_answer, void *context);
 
 /* Runs each message's function and removes it, all or nothing. Only ids and claims are read. */
-void settle_by_function(struct store *store, const struct settlement *settlement, usec timeout,
+void settle_by_function(struct store *store, enum store_work work,
+                        const struct settlement *settlement, usec timeout,
                         answer_callback *on_answer, void *context);
 
 /* For both: whether another transaction had this message locked, so that it was left as it was. */

@@ -7,8 +7,13 @@
 #include <string.h>
 
 static const unsigned pool_sizes[] = {
-    [WORK_HEARTBEAT] = 1, [WORK_BELL] = 1,       [WORK_CLAIM] = 3,
-    [WORK_SETTLE] = 2,    [WORK_FUNCTIONS] = 24, [WORK_CHORES] = 2,
+    [WORK_HEARTBEAT] = 1,
+    [WORK_BELL] = 1,
+    [WORK_CLAIM] = 3,
+    [WORK_SETTLE] = 2,
+    [WORK_FUNCTIONS] = FUNCTION_CONNECTIONS,
+    [WORK_EXPRESS] = 4,
+    [WORK_CHORES] = 2,
 };
 
 struct store {
@@ -26,22 +31,31 @@ static void on_notification(void *context, const char *channel, const char *payl
         listener->on_alert(listener->context);
 }
 
+static void on_closed(void *context, int login_pid)
+{
+    const struct store_listener *listener = context;
+
+    listener->on_abandoned(listener->context, login_pid);
+}
+
 struct store *store_new(struct event_base *loop, const char *conninfo, const char *relay_id,
                         const struct store_listener *listener)
 {
     struct store *store = xcalloc(1, sizeof *store);
-    /* By this name, other relays find the transactions of one that has gone silent. */
+    /* By this name, relays find the sessions that must be ended. */
     char *name = xasprintf("outboxd %s", relay_id);
 
     store->listener = *listener;
     for (size_t work = 0; work < COUNT_OF(pool_sizes); work++) {
-        struct pool_options options = {
-            .conninfo = conninfo, .application_name = name, .size = pool_sizes[work]};
+        const struct pool_options options = {
+            .conninfo = conninfo,
+            .application_name = name,
+            .size = pool_sizes[work],
+            .on_notification = work == WORK_HEARTBEAT ? on_notification : NULL,
+            .on_closed = on_closed,
+            .context = &store->listener,
+        };
 
-        if (work == WORK_HEARTBEAT) {
-            options.on_notification = on_notification;
-            options.context = &store->listener;
-        }
         store->pools[work] = pool_new(loop, &options);
     }
     free(name);

@@ -13,11 +13,23 @@ struct event_base;
 struct job;
 struct store;
 
-enum store_work { WORK_HEARTBEAT, WORK_BELL, WORK_CLAIM, WORK_SETTLE, WORK_FUNCTIONS, WORK_CHORES };
+enum store_work {
+    WORK_HEARTBEAT,
+    WORK_BELL,
+    WORK_CLAIM,
+    WORK_SETTLE,
+    WORK_FUNCTIONS,
+    WORK_EXPRESS,
+    WORK_CHORES
+};
+
+/* The connections of WORK_FUNCTIONS. WORK_EXPRESS has a few more, for when these all hang. */
+enum { FUNCTION_CONNECTIONS = 20 };
 
 struct store_listener {
     void (*on_ring)(void *context, const char *endpoint); /* the doorbell */
     void (*on_alert)(void *context);                      /* leases or pauses have changed */
+    void (*on_abandoned)(void *context, int64_t pid);     /* a session that may live on */
     void *context;
 };
 

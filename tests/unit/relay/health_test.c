@@ -64,7 +64,23 @@ static void a_long_outage_is_probed_often_but_spends_few_messages(void **state)
         see(&health, SIGN_UNREACHABLE, 1, now);
         assert_in_range(health.probe_at - now, 100 * MILLISECOND, 2 * SECOND);
     }
-    assert_in_range(untried, 8, 70);
+    assert_in_range(untried, 8, 80);
+}
+
+static void untried_messages_get_turns_at_gaps_that_only_double(void **state)
+{
+    struct health health = {0};
+    usec last_turn = 0;
+
+    (void)state;
+    health_mark_down(&health, "HTTP 504", 0);
+    for (usec now = 0; now < HOUR; now += SECOND) {
+        if (health_choose_probe(&health, now) == PROBE_NEWEST) {
+            health_spend_untried(&health);
+            last_turn = now;
+        }
+        assert_true(now - last_turn <= last_turn + 2 * SECOND);
+    }
 }
 
 static void probes_that_cost_a_message_grow_rare(void **state)
@@ -103,6 +119,7 @@ int main(void)
         cmocka_unit_test(it_takes_three_different_messages_in_a_row),
         cmocka_unit_test(calls_that_hung_while_others_were_answered_do_not_count),
         cmocka_unit_test(a_long_outage_is_probed_often_but_spends_few_messages),
+        cmocka_unit_test(untried_messages_get_turns_at_gaps_that_only_double),
         cmocka_unit_test(probes_that_cost_a_message_grow_rare),
         cmocka_unit_test(a_hold_follows_the_receiver_or_else_backs_off),
     };

@@ -128,6 +128,12 @@ static void ignore_alert(void *context)
     (void)context;
 }
 
+static void ignore_abandoned(void *context, int64_t pid)
+{
+    (void)context;
+    (void)pid;
+}
+
 static int set_up(void **state)
 {
     struct rig *rig = xcalloc(1, sizeof *rig);
@@ -135,9 +141,10 @@ static int set_up(void **state)
     test_database_setup(state);
     rig->database = *state;
     rig->loop = event_base_new();
-    rig->store =
-        store_new(rig->loop, rig->database->conninfo, RELAY_ID,
-                  &(struct store_listener){.on_ring = ignore_ring, .on_alert = ignore_alert});
+    rig->store = store_new(rig->loop, rig->database->conninfo, RELAY_ID,
+                           &(struct store_listener){.on_ring = ignore_ring,
+                                                    .on_alert = ignore_alert,
+                                                    .on_abandoned = ignore_abandoned});
     *state = rig;
     return !beat(rig);
 }

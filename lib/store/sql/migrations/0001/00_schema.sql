@@ -20,3 +20,9 @@ LANGUAGE sql STABLE AS $$
             * CASE WHEN since IS NOT NULL AND until IS NOT NULL THEN 1e6 END)::bigint
 $$;
 
+-- A relay acts on its own commits, so a crash must not undo them, whatever the application's setting.
+CREATE FUNCTION outbox.commit_durably() RETURNS text
+LANGUAGE sql AS $$
+    SELECT CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'local', true) END
+$$;
+

@@ -150,6 +150,7 @@ BEGIN
         RETURN;
     END IF;
 
+    PERFORM outbox.commit_durably();
     -- A call that another lease had claimed may have been made.
     is_call := is_call AND is_send;
     WITH taken AS (

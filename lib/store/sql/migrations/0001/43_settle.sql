@@ -20,6 +20,7 @@ CREATE FUNCTION outbox.lock_claimed(
 )
 LANGUAGE plpgsql AS $$
 BEGIN
+    PERFORM outbox.commit_durably();
     SELECT array_agg(place), coalesce(array_agg(id) FILTER (WHERE CASE WHEN place IS NULL THEN (
                SELECT true FROM outbox.message m
                WHERE m.id = tried.id AND m.epoch = lock_claimed.epoch AND m.claim = tried.claim) END), '{}')
