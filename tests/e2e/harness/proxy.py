@@ -13,9 +13,11 @@ class Proxy(Listener):
     def __init__(self, target_port: int) -> None:
         self.target_port = target_port
         self.answers_dropped = 0
+        self.requests_held = 0
         self._flowing = threading.Event()
         self._flowing.set()
         self._doomed_requests: list[bytes] = []
+        self._holds: dict[bytes, tuple[bytes, threading.Event]] = {}
         super().__init__()
 
     def silence(self) -> None:
@@ -30,6 +32,13 @@ class Proxy(Listener):
         """The next time a client sends these bytes, the server gets them, but the connection is
         cut in place of its answer."""
         self._doomed_requests.append(request)
+
+    def hold_up(self, request: bytes, at: bytes = b"") -> threading.Event:
+        """The next connection to send `request` goes silent: before it, or at the `at` that follows
+        it. Once the event is set, the server gets the rest after all."""
+        release = threading.Event()
+        self._holds[request] = (at, release)
+        return release
 
     def close(self) -> None:
         super().close()
@@ -47,7 +56,7 @@ class Proxy(Listener):
                 while data := self._receive(connection):
                     if self._is_doomed(data):
                         doomed.set()
-                    server.sendall(data)
+                    self._pass_request(data, server)
             self._flowing.wait()
             hang_up(server)
             answers.join()
@@ -67,6 +76,17 @@ class Proxy(Listener):
         data = source.recv(1 << 16)
         self._flowing.wait()
         return data
+
+    def _pass_request(self, data: bytes, server: socket.socket) -> None:
+        for request in self._holds.copy():
+            if request in data and (hold := self._holds.pop(request, None)):
+                at, release = hold
+                passed = data.index(at, data.index(request)) if at else 0
+                server.sendall(data[:passed])
+                data = data[passed:]
+                self.requests_held += 1
+                release.wait()
+        server.sendall(data)
 
     def _is_doomed(self, data: bytes) -> bool:
         for request in self._doomed_requests.copy():
