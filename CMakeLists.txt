@@ -28,14 +28,14 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libpq>=14 libcurl>=7.87 yaml-0.1 libevent_core
-                  libevent_extra libevent_pthreads jansson libcrypto libssl libsystemd)
+                  libevent_extra libevent_pthreads jansson libnghttp2 libcrypto libssl libsystemd)
 
 include(cmake/Embed.cmake)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS lib/*.c)
 add_library(outboxd_lib STATIC ${library_sources})
 target_include_directories(outboxd_lib PUBLIC lib)
-target_link_libraries(outboxd_lib PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+target_link_libraries(outboxd_lib PUBLIC PkgConfig::LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 file(GLOB_RECURSE queries CONFIGURE_DEPENDS lib/store/sql/queries/*.sql)
 file(GLOB migrations CONFIGURE_DEPENDS LIST_DIRECTORIES true lib/store/sql/migrations/*)
 embed(outboxd_lib sql ${queries})

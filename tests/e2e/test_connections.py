@@ -144,6 +144,24 @@ def test_a_reset_http2_response_keeps_its_status_but_not_half_a_body(db, ca, htt
     assert not db.message(id)["last_response"]
 
 
+def test_only_an_unfinished_http2_stream_is_reset(db, ca, http2, start_relay):
+    """Servers drop a connection, with its calls, for resetting many."""
+    def answer(session, stream):
+        if stream == 5:  # too long to be read to its end, which never comes
+            session.send_headers(stream, [(":status", "200")])
+            for _ in range(80):
+                session.send_data(stream, b"x" * 16000)
+        else:
+            respond(200, b"{}" * (stream == 1))(session, stream)
+
+    http2.on_request = answer
+    start_relay(db, {"api": {"url": http2.url, "tls": {"ca": ca.cert}}})
+    for n in range(4):
+        db.enqueue("api", n)
+        eventually(db.count, 0)
+    assert (http2.connections, http2.resets) == (1, [5])
+
+
 def test_at_most_once_is_not_resent_on_a_refused_stream(db, ca, http2, start_relay):
     http2.on_request = lambda session, id: session.reset_stream(id, ErrorCodes.REFUSED_STREAM)
     start_relay(db, {"api": {"url": http2.url, "tls": {"ca": ca.cert}, "delivery": "at_most_once"}})

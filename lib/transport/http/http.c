@@ -8,6 +8,7 @@
 #include "base/alloc.h"
 #include "transport/http/dispatcher.h"
 #include "transport/http/oauth.h"
+#include "transport/http/resets.h"
 
 #include <stdlib.h>
 
@@ -20,6 +21,7 @@ static void *engine_new(struct hub *hub)
 {
     struct crew *crew = xmalloc(sizeof *crew);
 
+    resets_init();
     crew_init(crew, hub);
     return crew;
 }

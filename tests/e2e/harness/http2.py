@@ -9,8 +9,11 @@ from contextlib import suppress
 import h2.config
 import h2.connection
 import h2.events
+import h2.frame_buffer
 
 from .receiver import Receiver, Request
+
+_RST_STREAM = 3
 
 Stream = Callable[[h2.connection.H2Connection, int], None]
 
@@ -34,6 +37,7 @@ class Http2Receiver(Receiver):
         self.on_headers: Stream | None = None
         self.on_ping_answered: Callable[[], None] = lambda: None
         self.gather = 1
+        self.resets: list[int] = []  # of streams, even those that had ended
         super().__init__(tls=tls)
 
     def serve(self, connection: socket.socket, number: int) -> None:
@@ -57,7 +61,11 @@ class Http2Receiver(Receiver):
         session.initiate_connection()
         reading: dict[int, Request] = {}
         whole: list[int] = []
+        frames = h2.frame_buffer.FrameBuffer(server=True)
+        frames.max_frame_size = session.max_inbound_frame_size
         while data := stream.recv(65536):
+            frames.add_data(data)
+            self.resets += [each.stream_id for each in frames if each.type == _RST_STREAM]
             for event in session.receive_data(data):
                 if isinstance(event, h2.events.RequestReceived) and self.on_headers:
                     self.on_headers(session, event.stream_id)
