@@ -133,6 +133,17 @@ def test_cancelling_withdraws_only_what_was_never_attempted(db):
     assert payloads(db) == [2]
 
 
+def test_cancelling_does_not_need_the_clock_that_a_relay_is_pruning(db):
+    db.execute(setting(PAST))
+    db.execute(FIRE)
+    db.execute("UPDATE outbox.timer_clock SET forget_at = now()")
+    relay, app = begin(db), begin(db)
+    relay.execute("SELECT outbox.prune()")
+    assert ask(app, CANCEL) is True
+    app.commit()
+    assert payloads(db) == []
+
+
 def test_many_relays_fire_each_timer_once(db):
     db.execute("SELECT count(outbox.set_timer('t' || n, 'e', to_jsonb(n), delay => '0')) "
                "FROM generate_series(1, 1500) n")
@@ -206,9 +217,9 @@ def test_a_change_that_races_a_firing_neither_waits_nor_fails_nor_leaks(
     assert payloads(db) == ["old"] * 4
 
     start_relay(db, {f"e{n}": receiver.url for n in range(4)})
-    receiver.wait_for(2)
+    receiver.wait_for(3)
     eventually(db.count, 0)
-    assert receiver.payloads == ["new", "new"]
+    assert sorted(receiver.payloads) == ["new", "new", "old"]  # the one whose cancel said false
     assert names(db) == []
 
 
@@ -232,7 +243,7 @@ def test_each_occurrence_goes_once_with_its_own_key(db, receiver, start_relay):
     assert {(time - first) % timedelta(milliseconds=50) for time in times} == {timedelta(0)}
 
 
-def test_a_cancel_that_said_true_is_never_sent(db, receiver, start_relay):
+def test_a_one_shot_timer_is_sent_exactly_if_cancelling_said_false(db, receiver, start_relay):
     def race(isolation):
         rng, app, stopped = random.Random(isolation), db.connect(), {}
         for n in range(60):
@@ -258,7 +269,7 @@ def test_a_cancel_that_said_true_is_never_sent(db, receiver, start_relay):
     eventually(db.count, 0)
     sent = receiver.payloads
     for name, stopped in [*races[0], *races[1]]:
-        assert sent.count(name) in {True: [0], False: [0, 1], None: [1]}[stopped], name
+        assert sent.count(name) == (0 if stopped else 1), name
 
 
 def test_a_timer_in_flight_cannot_be_cancelled(db, receiver, start_relay):

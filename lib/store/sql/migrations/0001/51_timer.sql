@@ -43,24 +43,27 @@ COMMENT ON COLUMN outbox.timers.next_run_at IS 'When it next becomes a message. 
 COMMENT ON COLUMN outbox.timers.every IS 'The period, counted from set_at. With cron, NULL for a one-shot timer.';
 COMMENT ON COLUMN outbox.timers.timezone IS 'The zone whose wall clock cron follows.';
 
--- Removes a timer's clock and its unattempted occurrence, waiting for no one. True if that leaves it
--- certain that its latest occurrence, if it has had one, will never be attempted.
-CREATE FUNCTION outbox.remove_clock(timer_id bigint) RETURNS boolean
+-- Stops a timer's clock and removes its unattempted occurrence, waiting for no one. True if that makes
+-- it certain that its latest occurrence, if it has had one, will never be attempted.
+CREATE FUNCTION outbox.stop_clock(timer_id bigint) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
     latest bigint;
 BEGIN
-    SELECT c.message_id INTO latest FROM outbox.timer_clock c WHERE c.timer_id = remove_clock.timer_id
-    FOR UPDATE SKIP LOCKED;
-    IF NOT FOUND THEN
-        RETURN false;
+    SELECT c.message_id INTO latest FROM outbox.timer_clock c
+    WHERE c.timer_id = stop_clock.timer_id AND c.next_run_at IS NOT NULL FOR UPDATE SKIP LOCKED;
+    IF FOUND THEN
+        DELETE FROM outbox.timer_clock c WHERE c.timer_id = stop_clock.timer_id;
+    ELSE
+        -- A one-shot timer's clock stops by itself, and is then the relay's to remove.
+        SELECT c.message_id INTO latest FROM outbox.timer_clock c
+        WHERE c.timer_id = stop_clock.timer_id AND c.next_run_at IS NULL;
     END IF;
-    DELETE FROM outbox.timer_clock c WHERE c.timer_id = remove_clock.timer_id;
     IF latest IS NULL THEN
-        RETURN true;
+        RETURN FOUND;
     END IF;
     -- Ids can start again after a TRUNCATE.
-    PERFORM FROM outbox.message m WHERE m.id = latest AND m.timer_id = remove_clock.timer_id;
+    PERFORM FROM outbox.message m WHERE m.id = latest AND m.timer_id = stop_clock.timer_id;
     RETURN FOUND AND outbox.cancel(latest);
 END $$;
 
@@ -70,10 +73,10 @@ LANGUAGE plpgsql AS $$
 BEGIN
     -- Catching costs a subtransaction, and many of those slow the whole server.
     IF current_setting('transaction_isolation') = 'read committed' THEN
-        RETURN outbox.remove_clock(timer_id);
+        RETURN outbox.stop_clock(timer_id);
     END IF;
     BEGIN
-        RETURN outbox.remove_clock(timer_id);
+        RETURN outbox.stop_clock(timer_id);
     EXCEPTION WHEN serialization_failure THEN
         RETURN false;
     END;
@@ -161,22 +164,28 @@ COMMENT ON FUNCTION outbox.set_timer IS
 CREATE FUNCTION outbox.cancel_timer(name text) RETURNS boolean
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
 DECLARE
-    removed_id bigint;
-    was_recurring boolean;
+    held_id bigint;
+    is_recurring boolean;
     was_stopped boolean;
 BEGIN
     -- A timer that is over and done with is left alone: a relay may be forgetting it.
-    DELETE FROM outbox.timer t
+    SELECT t.id, num_nonnulls(t.every, t.cron) > 0 INTO held_id, is_recurring FROM outbox.timer t
     WHERE t.name = cancel_timer.name
       AND NOT EXISTS (SELECT FROM outbox.timer_clock c
                       WHERE c.timer_id = t.id AND c.next_run_at IS NULL
                         AND NOT outbox.may_be_unattempted(c.message_id, c.timer_id) OFFSET 0)
-    RETURNING t.id, num_nonnulls(t.every, t.cron) > 0 INTO removed_id, was_recurring;
+    FOR UPDATE;
     IF NOT FOUND THEN
         RETURN false;
     END IF;
-    was_stopped := outbox.withdraw_timer(removed_id);
-    RETURN was_stopped OR was_recurring;
+
+    -- A one-shot timer that a relay got to first goes out. Withdrawing it even so would lose a message
+    -- that the caller has been told to expect.
+    was_stopped := outbox.withdraw_timer(held_id);
+    IF was_stopped OR is_recurring THEN
+        DELETE FROM outbox.timer t WHERE t.id = held_id;
+    END IF;
+    RETURN was_stopped OR is_recurring;
 END $$;
 COMMENT ON FUNCTION outbox.cancel_timer IS
-    'Removes a timer, and an occurrence not yet attempted. True if it was still set: a one-shot timer will then never go out.';
+    'Removes a timer, and an occurrence not yet attempted. For a one-shot timer, true means that it will never go out, and false that it goes or has gone.';
