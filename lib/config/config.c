@@ -83,6 +83,7 @@ static const struct config *load(const char *path, read_function *read, struct e
         .directory = holdings_keep(&scratch, file_base_directory(path)),
         .kept = &loaded->holdings,
         .err = err,
+        .sound_tls = must(json_object()),
     };
 
     loaded->holders = 1;
@@ -92,6 +93,7 @@ static const struct config *load(const char *path, read_function *read, struct e
 
     bool ok = root != NULL && read(&reader, root, &inheritance, &loaded->config);
 
+    json_decref(reader.sound_tls);
     buffer_free(&text);
     holdings_free(&scratch);
     if (ok)

@@ -57,7 +57,7 @@ struct auth_config {
     } aws;
 };
 
-/* Absolute paths of readable files, or NULL. */
+/* Absolute paths of files that were sound when the config was loaded, or NULL. */
 struct tls_config {
     char *ca, *cert, *key;
 };

@@ -1,11 +1,13 @@
 #include "config/endpoint.h"
 
 #include "base/alloc.h"
+#include "config/certificates.h"
 #include "config/credentials.h"
 #include "config/headers.h"
 #include "config/url.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char *const auth_names[] = {
@@ -208,12 +210,33 @@ static bool check_http(const struct draft *draft)
     return true;
 }
 
+/* Each set of files once: reading a bundle takes tens of milliseconds, and `defaults` may give it
+ * to thousands of endpoints. */
+static bool check_tls(const struct draft *draft)
+{
+    const struct tls_config *tls = &draft->endpoint->tls;
+    const char *culprit = NULL;
+    struct error problem;
+
+    if (tls->key != NULL && tls->cert == NULL)
+        return fail_at(draft, "tls.key", "tls.key needs tls.cert");
+    if (tls->ca == NULL && tls->cert == NULL)
+        return true;
+
+    char *files = xasprintf("%s\n%s\n%s", tls->ca != NULL ? tls->ca : "",
+                            tls->cert != NULL ? tls->cert : "", tls->key != NULL ? tls->key : "");
+
+    if (json_object_get(draft->reader->sound_tls, files) == NULL)
+        culprit = certificates_check(tls, &problem);
+    json_object_set_new_nocheck(draft->reader->sound_tls, files, json_true());
+    free(files);
+    return culprit == NULL || fail_at(draft, culprit, problem.text);
+}
+
 static bool check_combination(const struct draft *draft)
 {
     const struct endpoint_config *endpoint = draft->endpoint;
 
-    if (endpoint->tls.key != NULL && endpoint->tls.cert == NULL)
-        return fail_at(draft, "tls.key", "tls.key needs tls.cert");
     if (endpoint->kind == ENDPOINT_SMTP && endpoint->from == NULL)
         return fail_at(draft, "url", "an SMTP endpoint needs \"from\", the sender's address");
     return endpoint->kind != ENDPOINT_HTTP || check_http(draft);
@@ -238,5 +261,5 @@ bool endpoint_read(struct reader *reader, const struct entry *entry,
            layer_parse(&draft.merged, &inheritance->built_ins, reader, 1U << endpoint->kind,
                        endpoint) &&
            settle_backoff(&draft) && settle_auth(&draft) && check_combination(&draft) &&
-           read_headers(&draft);
+           check_tls(&draft) && read_headers(&draft);
 }

@@ -4,6 +4,8 @@
 #include "config/document.h"
 #include "config/substitute.h"
 
+#include <jansson.h>
+
 struct reader {
     const char *path;
     const char *directory; /* where relative paths start */
@@ -11,6 +13,7 @@ struct reader {
     struct error *err;
     const char *scope; /* the endpoint being read, "defaults", or NULL */
     size_t expanded_bytes;
+    json_t *sound_tls; /* its keys are the sets of TLS files that have been checked */
 };
 
 /* One scalar on its way to becoming a setting. */

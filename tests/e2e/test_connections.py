@@ -75,17 +75,16 @@ def test_the_certificate_recipe_and_its_rotation(db, ca, tmp_path, make_receiver
 def test_an_unusable_certificate_holds_the_endpoint(db, ca, tmp_path, make_receiver, start_relay):
     receiver = make_receiver(tls=ca.server_context())
     junk = tmp_path / "junk.pem"
-    junk.write_text("not PEM")
-    relay = start_relay(db, {"ca": {"url": receiver.url, "tls": {"ca": junk}},
-                             "cert": {"url": receiver.url, "tls": {"ca": ca.cert, "cert": junk}}},
+    identity = ca.issue()
+    sound = identity.cert.read_text() + identity.key.read_text()
+    junk.write_text(sound)
+    relay = start_relay(db, {"cert": {"url": receiver.url, "tls": {"ca": ca.cert, "cert": junk}}},
                         defaults={"retry": {"attempts": 1}})
-    db.enqueue("ca", 1)
+    junk.write_text("not PEM")
     db.enqueue("cert", 1)
-    relay.wait_for_log(r"tls\.ca: cannot read PEM")
     relay.wait_for_log("client certificate")
 
-    identity = ca.issue()
-    junk.write_text(identity.cert.read_text() + identity.key.read_text() + ca.cert.read_text())
+    junk.write_text(sound)
     relay.reload()
     eventually(db.count, 0)
 

@@ -38,7 +38,7 @@ static const char *const files[] = {
 
     "endpoints:\n  a:\n    url: http://[::1]/\n    headers: {Authorization: Basic dTpw}\n"
     "    signing_secrets:\n      - whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGA==\n"
-    "  b:\n    url: smtps://h\n    from: A <a@b>\n    tls: {ca: token}\n"
+    "  b:\n    url: smtps://h\n    from: A <a@b>\n"
     "    auth:\n      basic:\n        user: u\n        password: p\n"
     "  c:\n    function: '\"a\"\"b\".c'\n",
 };
