@@ -9,13 +9,14 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FILTER_BITS = 16, WHOLE_WORD_BELOW = 8 };
+enum { FILTER_BYTES = 4, FILTER_BITS = 16, WHOLE_WORD_BELOW = 8 };
 
 struct secret {
     char *text; /* folded */
@@ -25,7 +26,11 @@ struct secret {
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static struct secret *secrets;
 static size_t secret_count;
-static bool may_start_secret[1 << FILTER_BITS]; /* never cleared: a stale entry costs one search */
+
+/* Never cleared: a stale entry costs one search. The second is for secrets too short for the first.
+ */
+static bool starts_secret[1 << FILTER_BITS];
+static bool starts_tiny_secret[UCHAR_MAX + 1];
 
 /* A form encoder turns a space into a plus, so the two count as one byte. */
 static unsigned char fold(char byte)
@@ -76,13 +81,16 @@ static struct secret *entry_for(const char *secret)
     secrets = xreallocarray(secrets, secret_count + 1, sizeof *secrets);
     memmove(&secrets[low + 1], &secrets[low], (secret_count++ - low) * sizeof *secrets);
     secrets[low] = (struct secret){.text = text};
-    may_start_secret[filter_slot(text)] = true;
+    if (strlen(text) >= FILTER_BYTES)
+        starts_secret[filter_slot(text)] = true;
+    else
+        starts_tiny_secret[fold(text[0])] = true;
     return &secrets[low];
 }
 
 void secrets_add(const char *secret)
 {
-    if (secret == NULL || strlen(secret) < SECRET_MIN_LENGTH)
+    if (secret == NULL || *secret == '\0')
         return;
     pthread_rwlock_wrlock(&lock);
     entry_for(secret)->holders++;
@@ -91,7 +99,7 @@ void secrets_add(const char *secret)
 
 void secrets_forget(const char *secret)
 {
-    if (secret == NULL || strlen(secret) < SECRET_MIN_LENGTH)
+    if (secret == NULL || *secret == '\0')
         return;
     pthread_rwlock_wrlock(&lock);
 
@@ -110,6 +118,12 @@ static bool is_whole_word(const struct buffer *text, size_t start, size_t end)
 {
     return (start == 0 || !isalnum((unsigned char)text->data[start - 1])) &&
            !isalnum((unsigned char)text->data[end]);
+}
+
+static bool may_start_secret(const struct buffer *text, size_t start)
+{
+    return starts_tiny_secret[fold(text->data[start])] ||
+           (start + FILTER_BYTES <= text->length && starts_secret[filter_slot(text->data + start)]);
 }
 
 /* The length of the longest secret at `start`, or 0. */
@@ -223,8 +237,8 @@ static char *find_secrets(const struct buffer *text, const char *escapes)
 {
     char *marks = NULL;
 
-    for (size_t i = 0; i + SECRET_MIN_LENGTH <= text->length; i++) {
-        size_t length = may_start_secret[filter_slot(text->data + i)] ? match_at(text, i) : 0;
+    for (size_t i = 0; i < text->length; i++) {
+        size_t length = may_start_secret(text, i) ? match_at(text, i) : 0;
 
         if (length > 0)
             mark(&marks, text, i, length);
@@ -252,7 +266,7 @@ static char *find_secrets(const struct buffer *text, const char *escapes)
 
 void secrets_redact(struct buffer *bytes)
 {
-    if (bytes->length < SECRET_MIN_LENGTH)
+    if (bytes->length == 0)
         return;
 
     /* A secret may stand in a URL, in JSON, that is itself quoted in JSON. */

@@ -9,16 +9,13 @@
 
 #include "base/buffer.h"
 
-/* Anything shorter, such as the password "x" beside an API key, is ignored: it protects nothing,
- * and replacing it would wreck ordinary text. So is NULL. */
-enum { SECRET_MIN_LENGTH = 4 };
-
+/* Both ignore NULL and "". */
 void secrets_add(const char *secret);
 void secrets_forget(const char *secret);
 
 /* Replaces each secret in `bytes` with "[redacted]", whether it stands plain, URL-encoded or
- * JSON-escaped; one of under 8 bytes only as a whole word. Redact before truncating, or half a
- * secret survives. */
+ * JSON-escaped. One of under 8 bytes counts only as a whole word: within a longer one, such as an
+ * id, it is there by chance. Redact before truncating, or half a secret survives. */
 void secrets_redact(struct buffer *bytes);
 
 /* `text` redacted, then made one printable line. The caller frees it. */

@@ -10,6 +10,10 @@
 #include <string.h>
 
 #define BLANKS " \t\r\n"
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
+/* Anything shorter is a credential only where a setting says so: "X-Key-Id: 2" is none. */
+enum { SHORTEST_GUESS = 4 };
 
 static void add(struct holdings *holdings, const char *secret)
 {
@@ -24,6 +28,12 @@ static void add_encoded(struct holdings *holdings, struct span secret)
     holdings_add_secret(holdings, secret.start, secret.length);
     add(holdings, decoded);
     free(decoded);
+}
+
+static void add_guess(struct holdings *holdings, struct span guess)
+{
+    if (guess.length >= SHORTEST_GUESS)
+        add_encoded(holdings, guess);
 }
 
 static bool mentions(struct span name, const char *const *words)
@@ -41,8 +51,8 @@ static bool names_credential(struct span name)
     static const char *const secret[] = {"authoriz",  "authentic", "cookie", "credential",
                                          "key",       "pass",      "pwd",    "secret",
                                          "signature", "token",     NULL};
-    static const char *const harmless[] = {"bypass",    "idempotency", "keyword",
-                                           "partition", "routing",     NULL};
+    static const char *const harmless[] = {"bypass",  "idempotency", "keyword", "partition",
+                                           "routing", "sort",        "version", NULL};
     bool ends_in_auth =
         name.length >= 4 && span_is((struct span){name.start + name.length - 4, 4}, "auth");
 
@@ -86,6 +96,8 @@ static bool looks_random(struct span text)
 /* Someone kept this out of the file, so less evidence is enough. */
 static bool is_secret_piece(const struct piece *piece, struct span text)
 {
+    if (text.length < SHORTEST_GUESS)
+        return false;
     if (names_credential((struct span){piece->name, piece->name_length}) || looks_random(text))
         return true;
     /* A host name, a version or a path. */
@@ -109,14 +121,17 @@ static struct span take_until(struct span *rest, char separator)
 
 void credentials_in_login(struct holdings *holdings, const char *user, const char *password)
 {
+    /* Many APIs take their key as the user name, beside no password or a dummy such as "x". */
+    bool user_is_key =
+        *password == '\0' || (strlen(password) < SHORTEST_GUESS && strlen(user) >= 8);
     char *pair = xasprintf("%s:%s", user, password);
     char *encoded = xmalloc(strlen(pair) / 3 * 4 + 5);
 
     EVP_EncodeBlock((unsigned char *)encoded, (unsigned char *)pair, (int)strlen(pair));
     holdings_add_secret(holdings, encoded, strcspn(encoded, "="));
-    add(holdings, password);
-    /* Many APIs take their key as the user name, beside no password or a dummy. */
-    if (strlen(password) < SECRET_MIN_LENGTH && strlen(user) >= 8)
+    if (!user_is_key || strlen(password) > 1)
+        add(holdings, password);
+    if (user_is_key)
         add(holdings, user);
     free(encoded);
     free(pair);
@@ -143,10 +158,23 @@ static void add_url_parts(struct holdings *holdings, struct url url)
         struct span name = take_until(&value, '=');
 
         if (names_credential(name) || looks_random(value))
-            add_encoded(holdings, value);
+            add_guess(holdings, value);
         if (value.length == 0 && looks_random(name))
             add_encoded(holdings, name);
     }
+}
+
+/* A short secret is found only as a whole word, which it is not in "/bot${TOKEN}". */
+static struct span whole_word(struct span text, const char *earliest)
+{
+    const char *start = text.start;
+    const char *end = start + text.length;
+
+    while (start > earliest && isalnum((unsigned char)start[-1]))
+        start--;
+    while (isalnum((unsigned char)*end))
+        end++;
+    return (struct span){start, (size_t)(end - start)};
 }
 
 /* Pieces that start before `from` are left to the caller. */
@@ -156,8 +184,10 @@ static void add_pieces(struct holdings *holdings, const struct expansion *value,
         const struct piece *piece = &value->pieces[i];
         struct span text = {buffer_text(&value->text) + piece->start, piece->length};
 
-        if (text.start >= from && is_secret_piece(piece, text))
+        if (text.start >= from && is_secret_piece(piece, text)) {
             add_encoded(holdings, text);
+            add_encoded(holdings, whole_word(text, from));
+        }
     }
 }
 
@@ -191,7 +221,7 @@ void credentials_in_header(struct holdings *holdings, const char *name,
     const char *space = strchr(text, ' ');
 
     add_pieces(holdings, value, text);
-    if (!names_credential((struct span){name, strlen(name)}))
+    if (strlen(text) < SHORTEST_GUESS || !names_credential((struct span){name, strlen(name)}))
         return;
     add(holdings, text);
     /* A receiver echoes the token without its scheme, and one cookie without the others. */
@@ -206,6 +236,26 @@ void credentials_in_header(struct holdings *holdings, const char *name,
         if (looks_random(part))
             add_encoded(holdings, part);
     }
+}
+
+void credentials_kept_here(struct holdings *holdings, const char *secret)
+{
+    size_t length = strlen(secret);
+    bool is_ordinary = strspn(secret, LETTERS) == length || strspn(secret, "0123456789") == length;
+
+    if (!is_ordinary || length >= 12)
+        add(holdings, secret);
+}
+
+static void add_database_password(struct holdings *holdings, struct span encoded)
+{
+    char *as_written = xstrndup(encoded.start, encoded.length);
+    char *decoded = url_decode(encoded);
+
+    credentials_kept_here(holdings, as_written);
+    credentials_kept_here(holdings, decoded);
+    free(decoded);
+    free(as_written);
 }
 
 /* Reads one value of "keyword = 'value' ..." as libpq does, and returns what follows it. */
@@ -233,12 +283,12 @@ void credentials_in_database(struct holdings *holdings, const char *conninfo)
     struct url url = url_split(conninfo);
 
     if (url.password.start != NULL)
-        add_encoded(holdings, url.password);
+        add_database_password(holdings, url.password);
     while (url.query.length > 0) {
         struct span value = take_until(&url.query, '&');
 
         if (names_password(take_until(&value, '=')))
-            add_encoded(holdings, value);
+            add_database_password(holdings, value);
     }
     for (const char *c = conninfo; url.scheme.start == NULL && strchr(c, '=') != NULL;) {
         struct span keyword = {c + strspn(c, BLANKS), 0};
@@ -248,7 +298,7 @@ void credentials_in_database(struct holdings *holdings, const char *conninfo)
         c = strchr(c, '=') + 1;
         c = read_conninfo_value(c + strspn(c, BLANKS), &value);
         if (names_password(keyword))
-            add(holdings, buffer_text(&value));
+            credentials_kept_here(holdings, buffer_text(&value));
         buffer_free(&value);
     }
 }

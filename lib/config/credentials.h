@@ -15,5 +15,9 @@ void credentials_in_header(struct holdings *holdings, const char *name,
                            const struct expansion *value);
 void credentials_in_database(struct holdings *holdings, const char *conninfo);
 
+/* One that goes to no receiver, and that nothing quotes. If it is a short word or number, such as
+ * "postgres", it can turn up only by chance, and cutting it out would give it away. */
+void credentials_kept_here(struct holdings *holdings, const char *secret);
+
 /* The password, and the pair as Basic authentication sends it. */
 void credentials_in_login(struct holdings *holdings, const char *user, const char *password);

@@ -30,7 +30,8 @@ const struct setting settings[] = {
     {.name = "admin", .places = FOR_FILE, .shape = SHAPE_SECTION},
     {.name = "admin.listen", .places = FOR_FILE, .parse = value_listen, IN_CONFIG(admin),
      .required = true},
-    {.name = "admin.token", .places = FOR_FILE, .parse = value_secret, IN_CONFIG(admin.token)},
+    {.name = "admin.token", .places = FOR_FILE, .parse = value_admin_token,
+     IN_CONFIG(admin.token)},
     {.name = "defaults", .places = FOR_FILE, .shape = SHAPE_MAP},
     {.name = "endpoints", .places = FOR_FILE, .shape = SHAPE_MAP},
 

@@ -7,6 +7,7 @@
 #include "config/file.h"
 #include "config/quantity.h"
 #include "config/settings.h"
+#include "config/url.h"
 
 #include <assert.h>
 #include <ctype.h>
@@ -143,7 +144,7 @@ bool value_text(const struct value *value, void *field)
     return *value->text != '\0' ? value_check_one_line(value) : fail_empty(value);
 }
 
-bool value_secret(const struct value *value, void *field)
+static bool read_secret(const struct value *value, void *field)
 {
     size_t length = strlen(value->text);
 
@@ -151,8 +152,19 @@ bool value_secret(const struct value *value, void *field)
         return false;
     if (isblank((unsigned char)value->text[0]) || isblank((unsigned char)value->text[length - 1]))
         return value_fail(value, "the value starts or ends with a space; remove it");
-    holdings_add_secret(value->reader->kept, value->text, length);
     return true;
+}
+
+bool value_secret(const struct value *value, void *field)
+{
+    holdings_add_secret(value->reader->kept, value->text, strlen(value->text));
+    return read_secret(value, field);
+}
+
+bool value_admin_token(const struct value *value, void *field)
+{
+    credentials_kept_here(value->reader->kept, value->text);
+    return read_secret(value, field);
 }
 
 /* Blank only if written so: an empty variable is more likely a mistake. */
@@ -164,12 +176,24 @@ bool value_text_or_blank(const struct value *value, void *field)
     return value_check_one_line(value);
 }
 
+/* libpq would take part of such a password for the host or the port, and quote it in an error. */
+static bool has_unescaped_password(const char *conninfo)
+{
+    struct url url = url_split(conninfo);
+
+    if (url.user.start != NULL)
+        return strchr(url.user.start, '@') != url.host.start - 1;
+    return url.port.start != NULL && memchr(url.path.start, '@', url.path.length) != NULL;
+}
+
 bool value_database(const struct value *value, void *field)
 {
     *(char **)field = value->text;
     /* It would quietly connect to whatever database libpq defaults to. */
     if (*value->text == '\0' && value->expansion.piece_count > 0)
         return fail_empty(value);
+    if (has_unescaped_password(value->text))
+        return value_fail(value, "in a user name or password, write @ as %%40 and / as %%2F");
     credentials_in_database(value->reader->kept, value->text);
     return true;
 }

@@ -20,8 +20,9 @@ value_parser value_status;      /* struct status_list, which grows by one */
 value_parser value_signing_key; /* struct endpoint_config, which gains one */
 
 /* char * */
-value_parser value_text, value_secret, value_text_or_blank, value_database, value_file, value_url,
-    value_token_url, value_method, value_header_name, value_function, value_sender;
+value_parser value_text, value_secret, value_admin_token, value_text_or_blank, value_database,
+    value_file, value_url, value_token_url, value_method, value_header_name, value_function,
+    value_sender;
 
 /* Reports "FILE:LINE: scope: setting: problem". Always returns false. */
 bool value_fail(const struct value *value, const char *format, ...)

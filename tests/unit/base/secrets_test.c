@@ -39,7 +39,9 @@ static void a_short_secret_spares_longer_words(void **state)
     (void)state;
     secrets_add("1234");
     secrets_add("x");
-    assert_redacts("x 51234 12345 \"\\n1234\" 1234", "x 51234 12345 \"\\n[redacted]\" [redacted]");
+    assert_redacts("51234 12345 \"\\n1234\" 1234", "51234 12345 \"\\n[redacted]\" [redacted]");
+    assert_redacts("x box xy %78=x", "[redacted] box xy [redacted]=[redacted]");
+    assert_redacts("x", "[redacted]");
 }
 
 static void a_nul_hides_nothing(void **state)

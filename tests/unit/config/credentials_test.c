@@ -94,6 +94,26 @@ static void secrets_are_hidden_while_the_config_lives(void **state)
         assert_false(is_redacted(secrets[i]));
 }
 
+static void short_secrets_are_hidden_and_chance_words_are_not(void **state)
+{
+    (void)state;
+    setenv("BOT_TOKEN", "t0k3n", 1);
+
+    const struct config *config = config_from_text(
+        "database: postgresql://shop:postgres@h/shop\n"
+        "admin: {listen: 'h:1', token: '1234'}\n"
+        "endpoints:\n"
+        " a: {url: 'http://h/bot${BOT_TOKEN}?sort_key=name&key=id', auth: {bearer: b3}}\n"
+        " b: {url: 'http://me:pw@h', headers: {X-Key-Id: 2, X-Signature-Version: 2024}}\n"
+        " c: {url: 'http://key-as-user:x@h'}\n"
+        " d: {url: 'http://k3y@h'}\n");
+
+    assert_true(is_redacted("no /bott0k3n here") && is_redacted("t0k3n"));
+    assert_true(is_redacted("b3") && is_redacted("pw") && is_redacted("k3y"));
+    assert_false(is_redacted("{\"id\": 2, \"name\": \"postgres\", \"x\": [1234, 2024]}"));
+    config_release(config);
+}
+
 static void the_database_password_is_found_in_each_syntax(void **state)
 {
     static const char *const files[] = {
@@ -139,6 +159,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(secrets_are_hidden_while_the_config_lives),
+        cmocka_unit_test(short_secrets_are_hidden_and_chance_words_are_not),
         cmocka_unit_test(the_database_password_is_found_in_each_syntax),
         cmocka_unit_test(no_error_quotes_a_misplaced_secret),
     };

@@ -33,6 +33,8 @@ static void a_bad_file_gets_its_line_and_a_fix(void **state)
         {"database: a${b", "not closed"},
         {"database: ${file:absent}", "/absent: No such file"},
         {"database: ${file:.}", "not a regular file"},
+        {"database: postgresql://u:p@w@h/d", "write @ as %40"},
+        {"database: postgresql://u:p/w@h/d", "/ as %2F"},
         {"admin: {token: t}", "admin needs \"listen\""},
         {"admin: {listen: ':9464'}", "an address and a port"},
         {"admin: {listen: '::1:9464'}", "an address and a port"},
