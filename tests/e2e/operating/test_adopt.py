@@ -57,6 +57,15 @@ def test_a_copy_can_start_empty(copy, receiver, start_relay):
     assert receiver.payloads == ["new"]
 
 
+def test_data_alone_is_a_copy_too(cluster, db, empty_db):
+    for served in db, empty_db.migrate():
+        served.execute("SELECT outbox.make_home()")
+    db.enqueue("billing")
+    data = cluster.run("pg_dump", "--data-only", "--exclude-table=outbox.migration", db.url)
+    cluster.run("psql", "-v", "ON_ERROR_STOP=1", "-f", "-", empty_db.url, input=data)
+    assert empty_db.column("SELECT condition FROM outbox.status") == ["copied"]
+
+
 def test_the_original_is_never_emptied_by_mistake(db, command):
     db.execute("SELECT outbox.make_home(), outbox.enqueue('billing')")
     assert "not a copy" in command("adopt").stdout

@@ -74,6 +74,12 @@ $$;
 CREATE FUNCTION outbox.is_copied() RETURNS boolean
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
+    -- A restore adds each table's primary key after its rows. Until then, empty means nothing.
+    IF (SELECT count(*) FROM pg_catalog.pg_constraint
+        WHERE contype = 'p' AND conrelid IN ('outbox.home'::regclass, 'outbox.message'::regclass,
+                                             'outbox.timer_clock'::regclass)) < 3 THEN
+        RETURN true;
+    END IF;
     IF NOT EXISTS (SELECT FROM outbox.home WHERE identity <> outbox.identity()) THEN
         RETURN false;
     END IF;
