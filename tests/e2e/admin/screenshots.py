@@ -1,22 +1,23 @@
 """Takes the README's picture, of a real relay after a minute of staged trouble.
 
-    OUTBOXD_SCREENSHOTS=/tmp/shots pytest tests/e2e/admin/test_screenshot.py
+    PYTHONPATH=tests/e2e /usr/bin/python3 tests/e2e/admin/screenshots.py /tmp/shots
     cp /tmp/shots/light.png docs/dashboard.png
 """
 
 import math
-import os
 import random
+import sys
+import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 
-import pytest
 from browser import Browser
 
-from harness import Response
+from harness import Cluster, Receiver, Relay, Response
+from harness.admin import Admin
 
-DIRECTORY = os.environ.get("OUTBOXD_SCREENSHOTS")
-SECONDS = int(os.environ.get("OUTBOXD_SCREENSHOT_SECONDS", 59))
+SECONDS = 59
 VIEWS = {"light": (1280, 1110, "light"), "dark": (1280, 1110, "dark"),
          "phone": (390, 2400, "light")}
 
@@ -28,15 +29,7 @@ def answer(request):
     return 200
 
 
-@pytest.mark.skipif(DIRECTORY is None, reason="set OUTBOXD_SCREENSHOTS to a directory")
-def test_take_screenshots(db, receiver, make_receiver, serve, admin, cleanup):
-    browser = Browser()
-    cleanup.callback(browser.close)
-    receiver.answer = answer
-    partner = make_receiver()
-    partner.answer = 503
-    serve({"billing": receiver.url, "partner": partner.url, "receipts": receiver.url,
-           "search-index": receiver.url})
+def stage_trouble(db):
     for order in 1041, 1077:
         db.enqueue("billing", {"order": order, "currency": "XXX"}, ordering_key=f"order-{order}")
         db.enqueue("billing", {"order": order, "refund": True}, ordering_key=f"order-{order}")
@@ -50,7 +43,8 @@ def test_take_screenshots(db, receiver, make_receiver, serve, admin, cleanup):
             db.enqueue_many(endpoint, round(load * (1.5 + math.sin(elapsed / 7) * random.random())))
         time.sleep(0.2)
 
-    directory = Path(DIRECTORY)
+
+def photograph(browser, admin, directory):
     directory.mkdir(parents=True, exist_ok=True)
     browser.sign_in(admin)
     for name, view in VIEWS.items():
@@ -62,3 +56,20 @@ def test_take_screenshots(db, receiver, make_receiver, serve, admin, cleanup):
     browser.click("#messages", "1")
     browser.wait_for("#detail", "unknown currency")
     browser.screenshot(directory / "detail.png")
+
+
+def main(directory):
+    admin = Admin()
+    with Cluster() as cluster, Receiver(answer) as receiver, Receiver(503) as partner, \
+            closing(Browser()) as browser, tempfile.TemporaryDirectory() as scratch:
+        db = cluster.create_database().migrate()
+        endpoints = {name: {"url": partner.url if name == "partner" else receiver.url}
+                     for name in ("billing", "partner", "receipts", "search-index")}
+        with Relay(Path(scratch), {"database": db.url, "admin": admin.settings,
+                                   "endpoints": endpoints}):
+            stage_trouble(db)
+            photograph(browser, admin, directory)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]) if len(sys.argv) == 2 else sys.exit(__doc__))
