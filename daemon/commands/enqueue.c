@@ -1,19 +1,18 @@
 #include "base/alloc.h"
 #include "base/buffer.h"
+#include "base/text.h"
 #include "commands/all.h"
+#include "config/file.h"
 #include "config/quantity.h"
 #include "database.h"
 #include "embedded/sql.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum { LARGEST_INPUT = 64 * 1024 * 1024 };
 
@@ -27,27 +26,11 @@ struct request {
 /* "-" is standard input. */
 static bool read_input(const char *path, struct buffer *bytes, struct error *err)
 {
-    bool is_stdin = strcmp(path, "-") == 0;
-    const char *name = is_stdin ? "standard input" : path;
-    FILE *file = is_stdin ? stdin : fopen(path, "r");
-    char block[65536];
-    size_t length;
-    bool ok = true;
-
-    if (file == NULL)
-        return error_set(err, "cannot open %s: %s", name, strerror(errno));
-    if (isatty(fileno(file)))
+    if (strcmp(path, "-") != 0)
+        return file_read(path, LARGEST_INPUT, bytes, err);
+    if (isatty(STDIN_FILENO))
         command_note("type the request, and end it with Ctrl-D");
-    while (bytes->length <= LARGEST_INPUT && !feof(file) &&
-           (length = fread(block, 1, sizeof block, file)) > 0)
-        buffer_append(bytes, block, length);
-    if (ferror(file))
-        ok = error_set(err, "cannot read %s: %s", name, strerror(errno));
-    else if (bytes->length > LARGEST_INPUT)
-        ok = error_set(err, "%s is over the limit of 64 MiB", name);
-    if (!is_stdin)
-        fclose(file);
-    return ok;
+    return file_read_stream(stdin, "standard input", LARGEST_INPUT, bytes, err);
 }
 
 static bool read_body(struct request *request, const char *path, struct error *err)
@@ -68,13 +51,11 @@ static bool read_payload(struct request *request, struct error *err)
 {
     struct buffer bytes = {0};
     bool ok = read_input("-", &bytes, err);
-    const char *text = buffer_text(&bytes);
+    const char *text = text_skip_byte_order_mark(buffer_text(&bytes));
 
-    if (ok && strlen(text) < bytes.length)
+    if (ok && strlen(buffer_text(&bytes)) < bytes.length)
         ok = error_set(err, "standard input holds a NUL, so it is not JSON in UTF-8; --body sends "
                             "exact bytes");
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
     /* More often than not, whatever should have written it has failed. */
     if (ok && text[strspn(text, " \t\r\n")] == '\0')
         ok = error_set(err, "standard input is empty; give JSON, or --no-payload");

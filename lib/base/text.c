@@ -65,6 +65,13 @@ void text_append_printable(struct buffer *out, const char *bytes, size_t length)
     }
 }
 
+const char *text_skip_byte_order_mark(const char *text)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+
+    return strncmp(text, mark, strlen(mark)) == 0 ? text + strlen(mark) : text;
+}
+
 static bool same_letter(char a, char b)
 {
     return tolower((unsigned char)a) == tolower((unsigned char)b);

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define BLANKS " \t\r\n"
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 /* Anything shorter is a credential only where a setting says so: "X-Key-Id: 2" is none. */
@@ -245,60 +244,4 @@ void credentials_kept_here(struct holdings *holdings, const char *secret)
 
     if (!is_ordinary || length >= 12)
         add(holdings, secret);
-}
-
-static void add_database_password(struct holdings *holdings, struct span encoded)
-{
-    char *as_written = xstrndup(encoded.start, encoded.length);
-    char *decoded = url_decode(encoded);
-
-    credentials_kept_here(holdings, as_written);
-    credentials_kept_here(holdings, decoded);
-    free(decoded);
-    free(as_written);
-}
-
-/* Reads one value of "keyword = 'value' ..." as libpq does, and returns what follows it. */
-static const char *read_conninfo_value(const char *text, struct buffer *value)
-{
-    bool quoted = *text == '\'';
-
-    for (text += quoted; *text != '\0'; text++) {
-        if (quoted ? *text == '\'' : isspace((unsigned char)*text))
-            return text + 1;
-        text += text[0] == '\\' && text[1] != '\0';
-        buffer_append(value, text, 1);
-    }
-    return text;
-}
-
-static bool names_password(struct span keyword)
-{
-    return span_is(keyword, "password") || span_is(keyword, "sslpassword") ||
-           span_is(keyword, "oauth_client_secret");
-}
-
-void credentials_in_database(struct holdings *holdings, const char *conninfo)
-{
-    struct url url = url_split(conninfo);
-
-    if (url.password.start != NULL)
-        add_database_password(holdings, url.password);
-    while (url.query.length > 0) {
-        struct span value = take_until(&url.query, '&');
-
-        if (names_password(take_until(&value, '=')))
-            add_database_password(holdings, value);
-    }
-    for (const char *c = conninfo; url.scheme.start == NULL && strchr(c, '=') != NULL;) {
-        struct span keyword = {c + strspn(c, BLANKS), 0};
-        struct buffer value = {0};
-
-        keyword.length = strcspn(keyword.start, "=" BLANKS);
-        c = strchr(c, '=') + 1;
-        c = read_conninfo_value(c + strspn(c, BLANKS), &value);
-        if (names_password(keyword))
-            credentials_kept_here(holdings, buffer_text(&value));
-        buffer_free(&value);
-    }
 }

@@ -13,7 +13,6 @@
 void credentials_in_url(struct holdings *holdings, const struct expansion *url);
 void credentials_in_header(struct holdings *holdings, const char *name,
                            const struct expansion *value);
-void credentials_in_database(struct holdings *holdings, const char *conninfo);
 
 /* One that goes to no receiver, and that nothing quotes. If it is a short word or number, such as
  * "postgres", it can turn up only by chance, and cutting it out would give it away. */

@@ -16,24 +16,40 @@ static bool fail_to_read(const char *path, struct error *err)
     return error_set(err, "cannot read %s: %s", path, strerror(errno));
 }
 
+static bool fail_too_large(const char *name, size_t limit, struct error *err)
+{
+    bool in_mebibytes = limit >= 1 << 20;
+
+    return error_set(err, "%s is larger than %zu %s", name, limit >> (in_mebibytes ? 20 : 10),
+                     in_mebibytes ? "MiB" : "KiB");
+}
+
+bool file_read_stream(FILE *stream, const char *name, size_t limit, struct buffer *out,
+                      struct error *err)
+{
+    char chunk[8192];
+
+    while (!feof(stream)) {
+        size_t length = fread(chunk, 1, sizeof chunk, stream);
+
+        if (ferror(stream))
+            return fail_to_read(name, err);
+        if (out->length + length > limit)
+            return fail_too_large(name, limit, err);
+        buffer_append(out, chunk, length);
+    }
+    return true;
+}
+
 bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err)
 {
     FILE *file = fopen(path, "re");
-    char chunk[8192];
-    bool ok = true;
 
     if (file == NULL)
         return fail_to_read(path, err);
-    while (ok && !feof(file)) {
-        size_t length = fread(chunk, 1, sizeof chunk, file);
 
-        if (ferror(file))
-            ok = fail_to_read(path, err);
-        else if (out->length + length > limit)
-            ok = error_set(err, "%s is larger than %zu KiB", path, limit >> 10);
-        else
-            buffer_append(out, chunk, length);
-    }
+    bool ok = file_read_stream(file, path, limit, out, err);
+
     (void)fclose(file);
     return ok;
 }

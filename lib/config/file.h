@@ -4,8 +4,12 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* Fills the empty buffer `out`, which the caller frees even on failure. */
+#include <stdio.h>
+
+/* Both fill the empty buffer `out`, which the caller frees even on failure. */
 MUST_CHECK bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err);
+MUST_CHECK bool file_read_stream(FILE *stream, const char *name, size_t limit, struct buffer *out,
+                                 struct error *err);
 
 /* Whether `path` is a regular file that we may read. Opening a pipe could hang a reload. */
 MUST_CHECK bool file_check(const char *path, struct error *err);

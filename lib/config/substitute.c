@@ -1,6 +1,7 @@
 #include "config/substitute.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "config/file.h"
 
 #include <ctype.h>
@@ -8,7 +9,6 @@
 #include <string.h>
 
 #define FILE_PREFIX "file:"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define REFERENCE_HELP "write ${NAME} or ${file:PATH}, or $${ for a literal ${"
 
 static bool append_variable(const char *name, struct buffer *out, struct error *err)
@@ -28,24 +28,27 @@ static bool append_variable(const char *name, struct buffer *out, struct error *
     return true;
 }
 
+/* Without blank lines at the end. Spaces on the last line stay: a password may end in one. */
+static size_t length_to_last_line_end(const char *text)
+{
+    size_t length = strlen(text);
+
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    return length + strcspn(text + length, "\r\n");
+}
+
 static bool append_file(const char *name, const char *directory, struct buffer *out,
                         struct error *err)
 {
     char *path = file_resolve(directory, name);
     struct buffer content = {0};
     bool ok = file_check(path, err) && file_read(path, LIMIT_VALUE_BYTES, &content, err);
-    const char *text = buffer_text(&content);
+    const char *text = text_skip_byte_order_mark(buffer_text(&content));
 
-    if (ok && strlen(text) != content.length)
+    if (ok && strlen(buffer_text(&content)) != content.length)
         ok = error_set(err, "%s holds a NUL byte; save it as UTF-8 text", path);
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
-
-    size_t length = strlen(text);
-
-    if (length > 0 && text[length - 1] == '\n')
-        length -= length > 1 && text[length - 2] == '\r' ? 2 : 1;
-    buffer_append(out, text, length);
+    buffer_append(out, text, length_to_last_line_end(text));
     buffer_free(&content);
     free(path);
     return ok;

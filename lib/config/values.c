@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "config/conninfo.h"
 #include "config/credentials.h"
 #include "config/file.h"
 #include "config/quantity.h"
@@ -176,26 +177,21 @@ bool value_text_or_blank(const struct value *value, void *field)
     return value_check_one_line(value);
 }
 
-/* libpq would take part of such a password for the host or the port, and quote it in an error. */
-static bool has_unescaped_password(const char *conninfo)
-{
-    struct url url = url_split(conninfo);
-
-    if (url.user.start != NULL)
-        return strchr(url.user.start, '@') != url.host.start - 1;
-    return url.port.start != NULL && memchr(url.path.start, '@', url.path.length) != NULL;
-}
-
 bool value_database(const struct value *value, void *field)
 {
+    size_t length = strlen(value->text);
+    struct error problem;
+
     *(char **)field = value->text;
     /* It would quietly connect to whatever database libpq defaults to. */
-    if (*value->text == '\0' && value->expansion.piece_count > 0)
+    if (length == 0 && value->expansion.piece_count > 0)
         return fail_empty(value);
-    if (has_unescaped_password(value->text))
-        return value_fail(value, "in a user name or password, write @ as %%40 and / as %%2F");
-    credentials_in_database(value->reader->kept, value->text);
-    return true;
+    /* libpq would count them as part of the database's name. */
+    while (url_split(value->text).scheme.start != NULL &&
+           isblank((unsigned char)value->text[length - 1]))
+        value->text[--length] = '\0';
+    conninfo_add_passwords(value->reader->kept, value->text);
+    return conninfo_check(value->text, &problem) || value_fail(value, "%s", problem.text);
 }
 
 bool value_file(const struct value *value, void *field)

@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "config/conninfo.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -150,17 +151,10 @@ static PGconn *find_server(const char *conninfo, const PQconninfoOption *options
 
 PGconn *connect_database(const char *conninfo, const char *application_name, struct error *err)
 {
-    bool is_bare_name = strchr(conninfo, '=') == NULL && strstr(conninfo, "://") == NULL;
-    PQconninfoOption *options = is_bare_name ? NULL : PQconninfoParse(conninfo, NULL);
-
-    /* libpq would quote the part that it cannot parse, and that part may be the password. */
-    if (options == NULL && !is_bare_name) {
-        error_set(err,
-                  "the database setting is not a connection string; expected "
-                  "postgresql://user:password@host/name (percent-encoded) or host=... dbname=...");
+    if (!conninfo_check(conninfo, err))
         return NULL;
-    }
 
+    PQconninfoOption *options = PQconninfoParse(conninfo, NULL); /* NULL for a bare name */
     PGconn *connection = find_server(conninfo, options, application_name, err);
 
     PQconninfoFree(options);

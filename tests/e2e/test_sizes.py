@@ -29,7 +29,7 @@ def lines(template, count):
 
 
 FILES = {
-    "4 MiB": (lambda: "#" * (5 << 20), "larger than 4096 KiB"),
+    "4 MiB": (lambda: "#" * (5 << 20), "larger than 4 MiB"),
     "16 levels": (lambda: "a: " + "[" * 1_000_000, "16 levels"),
     "500,000": (lambda: "a: [" + "1," * 2_000_000, "500000 keys and values"),
     "1,000": (lambda: lines("- &a{n} x\n", 100_000), "1000 anchors"),
@@ -59,7 +59,7 @@ def test_aliases_that_double_at_each_step(tmp_path):
 
 
 def test_input_without_end(db):
-    assert "4096 KiB" in refusal(16, "check", "-c", "/dev/zero")
+    assert "4 MiB" in refusal(16, "check", "-c", "/dev/zero")
     assert "64 MiB" in refusal(160, "enqueue", "e", "--body", "/dev/zero", "-d", db.url)
 
 

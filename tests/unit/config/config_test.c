@@ -98,7 +98,7 @@ static void what_is_substituted_stays_text(void **state)
     (void)state;
     setenv("ODD", "{a: *b} # ${HOME}", 1);
     setenv("NOTHING", "null", 1);
-    write_text("windows", "\xef\xbb\xbftoken\r\n");
+    write_text("windows", "\xef\xbb\xbftoken\r\n \r\n\r\n");
 
     const struct config *config = config_from_text("\xef\xbb\xbf---\r\n"
                                                    "database: $a $${b} ${ODD}${file:windows}$\r\n"
@@ -108,6 +108,15 @@ static void what_is_substituted_stays_text(void **state)
 
     assert_string_equal(config->database, "$a ${b} {a: *b} # ${HOME}token$");
     assert_string_equal(config->admin.token, "null");
+    config_release(config);
+}
+
+static void spaces_after_the_database_s_url_are_dropped(void **state)
+{
+    const struct config *config = config_from_text("database: 'postgresql://h/shop  '");
+
+    (void)state;
+    assert_string_equal(config->database, "postgresql://h/shop");
     config_release(config);
 }
 
@@ -159,6 +168,7 @@ int main(void)
         cmocka_unit_test(values_reach_their_fields),
         cmocka_unit_test(defaults_merge_where_they_apply),
         cmocka_unit_test(what_is_substituted_stays_text),
+        cmocka_unit_test(spaces_after_the_database_s_url_are_dropped),
         cmocka_unit_test(the_database_needs_no_other_secret),
         cmocka_unit_test(the_example_loads_with_systemd_credentials),
     };

@@ -35,6 +35,7 @@ static void a_bad_file_gets_its_line_and_a_fix(void **state)
         {"database: ${file:.}", "not a regular file"},
         {"database: postgresql://u:p@w@h/d", "write @ as %40"},
         {"database: postgresql://u:p/w@h/d", "/ as %2F"},
+        {"database: host=h pasword=p", "not a connection string"},
         {"admin: {token: t}", "admin needs \"listen\""},
         {"admin: {listen: ':9464'}", "an address and a port"},
         {"admin: {listen: '::1:9464'}", "an address and a port"},
@@ -144,7 +145,7 @@ static void each_limit_refuses(void **state)
     char *wide_anchor = repeated("a: &a\n", "  k", ":\n", 10000);
 
     (void)state;
-    assert_limit(xasprintf("#%*s", LIMIT_FILE_BYTES, ""), "larger than 4096 KiB");
+    assert_limit(xasprintf("#%*s", LIMIT_FILE_BYTES, ""), "larger than 4 MiB");
     assert_limit(repeated("a: ", "[", ",", 100000), "levels of nesting");
     assert_limit(repeated("", "- &a", " x\n", LIMIT_ANCHORS + 1), "more than 1000 anchors");
     assert_limit(repeated(wide_anchor, "m", ": {<<: *a}\n", 60), "keys and values");
