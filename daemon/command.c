@@ -161,18 +161,15 @@ bool command_parse_number(const char *text, int64_t lowest, int64_t highest, int
 
 static __attribute__((format(printf, 1, 0))) void write_note(const char *format, va_list arguments)
 {
-    struct buffer message = {0};
-    struct buffer line = {0};
     char text[2048];
 
     vsnprintf(text, sizeof text, format, arguments);
-    buffer_append_text(&message, text);
-    secrets_redact(&message);
-    text_append_printable(&line, message.data, message.length);
+
+    char *line = secrets_safe_line(text);
+
     fflush(stdout);
-    fprintf(stderr, "outboxd: %s\n", buffer_text(&line));
-    buffer_free(&line);
-    buffer_free(&message);
+    fprintf(stderr, "outboxd: %s\n", line);
+    free(line);
 }
 
 void command_note(const char *format, ...)

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define DATA_EXCEPTION "22"
 #define INSUFFICIENT_PRIVILEGE "42501"
 
 /* A default file that exists but cannot be read is an error: falling back to the PG* variables
@@ -57,6 +56,7 @@ enum exit_status database_fail(const struct session *session, const struct error
 {
     if (session_failed_with(session, INSUFFICIENT_PRIVILEGE))
         return command_fail(EXIT_FAILED, "%s; see `outboxd grant --help`", err->text);
-    return command_fail(session_failed_with(session, DATA_EXCEPTION) ? EXIT_USAGE : EXIT_FAILED,
+    return command_fail(session_failed_with(session, SQLSTATE_DATA_EXCEPTION) ? EXIT_USAGE
+                                                                              : EXIT_FAILED,
                         "%s", err->text);
 }

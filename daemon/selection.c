@@ -4,13 +4,11 @@
 #include "base/text.h"
 #include "config/quantity.h"
 #include "embedded/sql.h"
+#include "states.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const char *const states[] = {"scheduled", "ready",     "blocked", "sending",
-                                     "retrying",  "finishing", "dead"};
 
 /* Adds to the text of an array. `item` needs no quoting. */
 static void append_item(struct buffer *array, const char *item)
@@ -42,21 +40,18 @@ static bool read_ids(struct selection *selection, const struct invocation *invoc
 
 static bool append_state(struct buffer *array, const char *word, struct error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(states); i++) {
-        if (strcasecmp(word, states[i]) == 0) {
-            append_item(array, states[i]);
+    for (size_t i = 0; i < COUNT_OF(message_states); i++) {
+        if (strcasecmp(word, message_states[i]) == 0) {
+            append_item(array, message_states[i]);
             return true;
         }
     }
 
-    const char *closest = text_closest(word, states, COUNT_OF(states));
+    const char *closest = text_closest(word, message_states, COUNT_OF(message_states));
 
     if (closest != NULL)
         return error_set(err, "unknown state \"%s\"; did you mean \"%s\"?", word, closest);
-    return error_set(err,
-                     "unknown state \"%s\"; there are scheduled, ready, blocked, sending, "
-                     "retrying, finishing and dead",
-                     word);
+    return error_set(err, "unknown state \"%s\"; `outboxd list --help` names them", word);
 }
 
 static bool read_states(struct selection *selection, const char *list, struct error *err)

@@ -127,6 +127,16 @@ static void start_ticking(struct service *service)
     event_add(service->tick, &wait);
 }
 
+static void log_deliveries(const struct service *service)
+{
+    uint64_t delivered = 0;
+
+    for (size_t i = 0; i < service->config->endpoint_count; i++)
+        delivered += relay_stats(service->relay, service->config->endpoints[i].name)->delivered;
+    log_event(LEVEL_INFO, NULL, "delivered %" PRIu64 " message%s", delivered,
+              delivered == 1 ? "" : "s");
+}
+
 static void on_relay_exit(void *context, enum relay_exit how)
 {
     struct service *service = context;
@@ -185,6 +195,8 @@ static enum exit_status serve(struct service *service, bool until_empty)
     sd_notify(0, "READY=1");
     event_base_dispatch(service->loop);
     progress_clear(&service->progress);
+    if (until_empty)
+        log_deliveries(service);
     event_free(service->tick);
     admin_free(service->admin);
     relay_free(service->relay);

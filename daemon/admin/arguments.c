@@ -1,6 +1,7 @@
 #include "admin/arguments.h"
 
 #include "base/alloc.h"
+#include "states.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -31,7 +32,12 @@ static bool read_endpoint(const json_t *value, struct report_request *request)
 
 static bool read_state(const json_t *value, struct report_request *request)
 {
-    return read_name(value, &request->state);
+    if (!read_name(value, &request->state))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(message_states); i++)
+        if (strcmp(message_states[i], request->state) == 0)
+            return true;
+    return false;
 }
 
 static bool read_status(const json_t *value, struct report_request *request)

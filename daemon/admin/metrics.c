@@ -1,6 +1,7 @@
 #include "admin/metrics.h"
 
 #include "base/alloc.h"
+#include "states.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,8 +11,6 @@ static const char *const outcomes[ATTEMPT_OUTCOMES] = {
     [ATTEMPT_RETRY] = "retry",
     [ATTEMPT_DEAD] = "dead",
 };
-static const char *const states[] = {"scheduled", "ready",     "blocked", "sending",
-                                     "retrying",  "finishing", "dead"};
 static const char *const conditions[] = {"ok",       "paused",   "throttled", "down",
                                          "unrouted", "no_relay", "copied"};
 
@@ -84,9 +83,10 @@ static void write_durations(const struct series *series, const struct stats *sta
 
 static void write_messages(const struct series *series, const json_t *row)
 {
-    for (size_t i = 0; i < COUNT_OF(states); i++)
-        buffer_printf(sample(series, ""), ",state=\"%s\"} %" JSON_INTEGER_FORMAT "\n", states[i],
-                      json_integer_value(json_object_get(row, states[i])));
+    for (size_t i = 0; i < COUNT_OF(message_states); i++)
+        buffer_printf(sample(series, ""), ",state=\"%s\"} %" JSON_INTEGER_FORMAT "\n",
+                      message_states[i],
+                      json_integer_value(json_object_get(row, message_states[i])));
 }
 
 static void write_oldest_age(const struct series *series, const json_t *row)

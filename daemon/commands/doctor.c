@@ -95,11 +95,16 @@ static void report_endpoint(struct examination *exam, const struct rows *status,
     const char *name = rows_text(status, row, "endpoint");
     const char *condition = rows_text(status, row, "condition");
     const char *advice = rows_text(status, row, "condition_advice");
+    const char *general_advice = rows_text(status, row, "general_advice");
     struct error finding;
 
+    if (general_advice != NULL && strcmp(condition, "copied") == 0)
+        report(exam, ERROR, "copied: nothing is sent", general_advice);
+    else if (general_advice != NULL)
+        report(exam, WARNING, "no_relay: none is running", general_advice);
     if (advice != NULL) {
         error_set(&finding, "%s: %s", name, condition);
-        report(exam, strcmp(condition, "copied") == 0 ? ERROR : WARNING, finding.text, advice);
+        report(exam, WARNING, finding.text, advice);
     }
     if (strcmp(condition, "no_relay") == 0 && config_find_endpoint(exam->config, name) == NULL) {
         error_set(&finding, "%s is not in this file", name);

@@ -2,13 +2,28 @@
 #include "commands/all.h"
 #include "embedded/sql.h"
 
+/* Being due does not get a message past an earlier one of its key. */
+static void note_blocked(struct session *session, const char *ids)
+{
+    struct error ignored;
+    struct rows *rows = session_query(session, sql_still_blocked, VALUES(ids), &ignored);
+
+    for (size_t i = 0; rows != NULL && i < rows_count(rows); i++)
+        command_note("message %s still %s", rows_text(rows, i, "id"), rows_text(rows, i, "reason"));
+    rows_free(rows);
+}
+
 static struct rows *retry_chunk(const struct invocation *invocation, struct session *session,
                                 const char *ids, const char *states, struct error *err)
 {
     const char *force = invocation_has(invocation, "force") ? "true" : "false";
     const char *new_key = invocation_has(invocation, "new-key") ? "true" : "false";
+    struct rows *left =
+        session_query(session, sql_change_retry, VALUES(ids, states, force, new_key), err);
 
-    return session_query(session, sql_change_retry, VALUES(ids, states, force, new_key), err);
+    if (left != NULL && invocation->argument_count > 0)
+        note_blocked(session, ids);
+    return left;
 }
 
 static enum exit_status retry(const struct invocation *invocation, struct session *session)

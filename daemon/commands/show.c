@@ -55,6 +55,6 @@ const struct command command_show = {
     .summary = "show one message in full",
     .description = "Shows a message: its state, why it has not gone, its request and its last\n"
                    "response. One that was delivered is found if its endpoint keeps `history`.",
-    .options = {{.name = "json", .help = "as a JSON object, with nothing left out"}},
+    .options = {{.name = "json", .help = "as a JSON object, with the whole request"}},
     .database_handler = show,
 };

@@ -61,6 +61,13 @@ static void print_endpoints(const struct rows *endpoints)
     putchar('\n');
 }
 
+static void print_general_advice(const struct rows *endpoints)
+{
+    for (size_t row = 0; row < rows_count(endpoints); row++)
+        if (rows_text(endpoints, row, "general_advice") != NULL)
+            printf("next: %s\n", rows_text(endpoints, row, "general_advice"));
+}
+
 static void print_relays(const struct rows *relays)
 {
     struct table table = {.columns = {{"RELAY", "host", COLUMN_TEXT},
@@ -105,6 +112,8 @@ static bool report_as_text(struct session *session, bool relays_only, const char
         if (endpoints != NULL)
             print_endpoints(endpoints);
         print_relays(relays);
+        if (endpoints != NULL)
+            print_general_advice(endpoints);
     }
     rows_free(endpoints);
     rows_free(relays);

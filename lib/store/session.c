@@ -47,9 +47,13 @@ static bool succeeded(struct session *session, const PGresult *result, struct er
         return true;
 
     const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
 
     snprintf(session->sqlstate, sizeof session->sqlstate, "%s", sqlstate != NULL ? sqlstate : "");
     connect_describe_failure(session->connection, result, err);
+    /* Of bad JSON, only the detail says what is wrong. */
+    if (detail != NULL && session_failed_with(session, SQLSTATE_DATA_EXCEPTION))
+        error_set(err, "%s: %s", err->text, detail);
     return false;
 }
 

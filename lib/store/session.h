@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define SQLSTATE_DATA_EXCEPTION "22"
+
 struct session;
 struct rows;
 

@@ -30,7 +30,9 @@ def test_the_readme_delivers_a_message(empty_db, receiver, tmp_path):
     assert "localhost" not in script
     (tmp_path / "build").mkdir()
     (tmp_path / "build/outboxd").symlink_to(BINARY)
-    subprocess.run(["bash", "-e", "-c", script], cwd=tmp_path, env=environment(), check=True)
+    done = subprocess.run(["bash", "-e", "-c", script], cwd=tmp_path, env=environment(),
+                          capture_output=True, text=True)
+    assert done.returncode == 0 and done.stderr.endswith("delivered 1 message\n"), done.stderr
     assert [(r.method, r.path, r.json) for r in receiver.requests] == \
         [("POST", "/charges", {"order": 42})]
     assert empty_db.count() == 0

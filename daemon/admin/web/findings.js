@@ -13,6 +13,7 @@ import { browse } from "./messages.js";
 
 const MOST_SHOWN = 5;
 const LATE_SECONDS = 15 * 60;
+const FAILING_SECONDS = 60;
 
 /** @type {Record<string, [tone: string, predicate: string, advice: string]>} */
 const CONDITIONS = {
@@ -53,6 +54,11 @@ function holdUps(row) {
     const title = `${name} has a message that is ${age(row.oldest_age)} old`;
     return [{ tone: "warn", title, advice: `${backlog} Each says why.`, action: look(row) }];
   }
+  if (row.retrying > 0 && (row.oldest_age ?? 0) > FAILING_SECONDS) {
+    const title = `${name} is retrying ${counted(row.retrying, "message")}`;
+    const advice = `${row.last_error ? `${sentence(row.last_error)} ` : ""}${backlog}`;
+    return [{ tone: "warn", title, advice, action: look(row, "retrying") }];
+  }
   return [];
 }
 
@@ -60,7 +66,7 @@ function holdUps(row) {
 function deaths(row) {
   if (row.dead === 0) return [];
   const title = `${row.endpoint} has ${counted(row.dead, "dead message")}`;
-  const blocked = row.blocked > 0 ? ` Up to ${count(row.blocked)} more wait behind them.` : "";
+  const blocked = row.blocked > 0 ? ` They may be holding up ${count(row.blocked)} more.` : "";
   const advice = `Dead messages stay until you retry or discard them.${blocked}`;
   return [{ tone: "bad", title, advice, action: look(row, "dead") }];
 }

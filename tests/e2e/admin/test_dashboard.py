@@ -140,6 +140,10 @@ def test_finding_and_fixing_trouble(db, receiver, serve, admin, browser):
     browser.wait_for("#findings", "All is well")
 
     later = db.enqueue("billing", delay="1 hour")
+    db.execute("UPDATE outbox.message SET failures = 1, last_error = 'HTTP 401', "
+               "created_at = now() - interval '2 min', scheduled_at = now() - interval '2 min'")
+    browser.wait_for("#findings", "billing is retrying 1 message")
+    db.execute("UPDATE outbox.message SET failures = 0")
     browser.click(row("billing"), "billing")
     browser.click(row(later), "Send now")
     browser.click("#question", "Send now")

@@ -201,6 +201,18 @@ def test_retry_by_filter_spares_scheduled_and_doubtful_messages(db, command, rep
     assert db.state(7) == "ready"
 
 
+def test_retry_says_when_a_message_still_cannot_go(db, command):
+    db.enqueue("billing", ordering_key="k", delay="1 hour")
+    follower = db.enqueue("billing", ordering_key="k")
+    assert "message 2 still waits behind 1" in command("retry", follower).stderr
+
+
+def test_status_says_once_that_no_relay_runs(db, command):
+    db.execute("SELECT outbox.enqueue('a'), outbox.enqueue('b')")
+    assert command("status").stdout.split("\n\n")[1:] == \
+        ["no relay is running\nnext: start `outboxd run`, or see its log\n"]
+
+
 def test_a_bulk_discard_asks_and_touches_only_what_was_confirmed(db, command):
     make_dead(db, 3)
     assert "--yes" in command("discard", "--state", "dead", input="y\n", status=2).stderr
@@ -263,6 +275,7 @@ def test_enqueue_passes_on_every_argument(db, command, report, tmp_path):
     command("enqueue", "billing", "--no-payload", "--run-at", "2999-01-01")
     assert db.message(2 + 1)["body"] == bytes(range(256))  # the repeat used up an id
     assert (db.message(4)["payload"], db.state(4)) == (None, "scheduled")
+    assert 'Token "a" is invalid' in command("enqueue", "billing", "{a: 1}", status=2).stderr
     assert "NUL" in command("enqueue", "billing", input="1\0002", status=2).stderr
     assert "64 MiB" in command("enqueue", "billing", "--body", "/dev/zero", status=2).stderr
     assert db.count() == 3

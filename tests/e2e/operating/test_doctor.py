@@ -88,7 +88,7 @@ def test_an_old_transaction(db, findings, statement):
 def test_stuck_messages(db, findings):
     db.execute("INSERT INTO outbox.message (endpoint, phase) VALUES ('typo', 'dead')")
     assert [found["finding"] for found in findings("endpoints", status=0)] == [
-        "typo: no_relay", "typo is not in this file", "typo: 1 dead"]
+        "no_relay: none is running", "typo is not in this file", "typo: 1 dead"]
 
 
 def test_no_file_no_server_and_no_schema(empty_db, tmp_path):

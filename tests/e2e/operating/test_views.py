@@ -4,6 +4,9 @@ import random
 from collections import Counter
 from datetime import timedelta
 
+import psycopg
+import pytest
+
 from harness import Gate, Response, enqueue, eventually, reserve_port
 
 STATES = ["scheduled", "ready", "blocked", "sending", "retrying", "finishing", "dead"]
@@ -66,6 +69,11 @@ def test_status_and_find_agree_with_the_backlog(db):
             assert db.column("SELECT outbox.find(%s, %s)", endpoint, states) == wanted, states
             few = db.column("SELECT outbox.find(%s, %s, max_count => 3)", endpoint, states)
             assert len(few) == 3 and set(few) <= set(wanted)
+
+
+def test_find_refuses_an_unknown_state(db):
+    with pytest.raises(psycopg.errors.InvalidParameterValue, match="the states are"):
+        db.execute("SELECT outbox.find(states => '{daed}')")
 
 
 def test_finding_a_few_among_many_reads_only_a_few(db):

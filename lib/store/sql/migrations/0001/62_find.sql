@@ -31,7 +31,12 @@ LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET enable_hashjoin = off
 SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_custom_plan AS $$
 #variable_conflict use_column
+DECLARE
+    known constant text[] := '{scheduled,ready,blocked,sending,retrying,finishing,dead}';
 BEGIN
+    IF NOT states <@ known THEN
+        RAISE invalid_parameter_value USING MESSAGE = 'outbox: the states are ' || array_to_string(known, ', ');
+    END IF;
     IF find.endpoint IS NULL AND states IS NULL THEN
         RETURN QUERY
         SELECT id FROM outbox.message
