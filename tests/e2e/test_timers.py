@@ -30,7 +30,8 @@ def ask(connection, sql):
 
 
 def make_due(db):
-    db.execute("UPDATE outbox.timer_clock SET next_run_at = now() - interval '3 days'")
+    db.execute("UPDATE outbox.timer_clock SET next_run_at = now() - interval '3 days' "
+               "WHERE next_run_at IS NOT NULL")
 
 
 def payloads(db):
