@@ -230,6 +230,7 @@ static void on_beat(void *context, const struct answer *answer)
             "the outbox schema is of another version; upgrade outboxd, or run `outboxd migrate`");
     note_recovery(state, &news, now);
     forget_ended_sessions(state);
+    relay->commit_time = now - answer->sent_at;
     clock_set_date(news.date);
     match_leases(state, answer, news.lease_count, now);
     extend_lease(state, answer->sent_at, now);

@@ -120,6 +120,7 @@ static void receive_messages(struct lane *lane, const struct answer *answer, int
         queue_push(&lane->ready, messages[i]);
     free(messages);
     lane->found_at = now;
+    lane->endpoint->relay->commit_time = now - answer->sent_at;
     if (any_ordered)
         chores_want_horizon(lane->endpoint->relay->chores);
 }
@@ -143,7 +144,7 @@ static void follow_claim(struct lane *lane, const struct claim_result *result, u
     } else if (result->has_more || was_partial) {
         lane->due_at = now;
     } else {
-        if (result->count > 0)
+        if (result->count > 0 && !watch_hears_all(relay->watch))
             lane->due_at = MIN(lane->due_at, now + STREAM_PAUSE);
         watch_look_soon(relay->watch, result->count > 0);
     }

@@ -34,6 +34,7 @@ struct relay {
     void *stats;                      /* a search tree by endpoint name; it outlasts reloads */
 
     usec lease_until; /* no call may start, or go on, past this */
+    usec commit_time; /* of the latest heartbeat or claim; each waited for the disk */
     int64_t next_claim;
     int64_t id_horizon;
     size_t calls_in_flight;

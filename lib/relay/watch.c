@@ -12,9 +12,13 @@
 #define SLOWEST_POLL (50 * MILLISECOND)
 /* Also renews the bell, well within the timeout that would take it from a frozen relay. */
 #define SLEEPING_POLL SECOND
-/* The quiet that it waits for before it asks for the bell. */
-#define LINGER (2 * MILLISECOND)
-#define LONGEST_REST SECOND
+/* It asks for the bell after this much quiet; or this long after it last did, quiet or not. */
+#define LINGER (10 * MILLISECOND)
+#define REST (250 * MILLISECOND)
+/* Transactions that ring commit one at a time. They are crowded once they come closer together
+ * than RING_SPACING commits, and have gained RING_BURST such places. */
+#define RING_SPACING 3
+#define RING_BURST 6
 /* The survey gets one part in this many of a connection's time. */
 #define SURVEY_SHARE 16
 #define LONGEST_SURVEY_PAUSE (10 * SECOND)
@@ -28,10 +32,9 @@ struct watch {
     bool is_listening;
     bool is_asking;  /* a request about the bell is unanswered */
     bool is_secured; /* every enqueue rings */
-    bool was_rung;   /* since the bell was last asked for */
+    bool is_crowded; /* the bell must be let go */
     usec asked_at;
-    usec secured_at;
-    usec rest; /* between requests for the bell */
+    usec rings_end_at; /* were those so far spaced out */
 
     bool is_surveying;
     bool owes_survey;
@@ -53,23 +56,28 @@ void watch_set_listening(struct watch *watch, bool is_listening)
     alarm_wake(watch->alarm);
 }
 
+bool watch_hears_all(const struct watch *watch)
+{
+    return watch->is_secured && watch->is_listening && !watch->is_crowded;
+}
+
 void watch_on_ring(struct watch *watch, const char *name)
 {
     struct endpoint *endpoint = relay_find_endpoint(watch->relay, name);
+    usec spacing = RING_SPACING * MIN(watch->relay->commit_time, LINGER);
     usec now = clock_now();
 
     if (endpoint != NULL)
         lane_expect(&endpoint->pending, now, CURSOR_END);
-    if (watch->is_secured && !watch->was_rung) {
-        /* Being woken at once means that applications are busy, and paying for each ring. */
-        bool was_at_once = now - watch->secured_at < FASTEST_POLL;
-
-        watch->rest =
-            was_at_once ? MIN(4 * MAX(watch->rest, FASTEST_POLL), LONGEST_REST) : watch->rest / 4;
-        /* The claim goes first; letting go of the bell and the survey can wait a moment. */
-        watch->asked_at = watch->looked_at = now;
+    watch->rings_end_at = MAX(watch->rings_end_at, now) + spacing;
+    /* A ring with no name is another relay letting go. */
+    if (name[0] == '\0' || watch->rings_end_at > now + RING_BURST * spacing) {
+        watch->is_crowded = watch->is_secured;
+        watch->rings_end_at = now;
     }
-    watch->was_rung = true;
+    /* The claim goes first. The survey, for what is delayed or behind a cursor, can wait. */
+    if (watch->is_secured && !watch->owes_survey)
+        watch->looked_at = now;
     watch_look_soon(watch, true);
 }
 
@@ -163,12 +171,10 @@ static void look(struct watch *watch, usec now)
 static void on_bell(void *context, const struct answer *answer)
 {
     struct watch *watch = context;
-    bool was_secured = watch->is_secured;
 
     watch->is_asking = false;
     watch->is_secured = answer->ok && survey_read_yes(answer);
-    if (watch->is_secured && !was_secured)
-        watch->secured_at = clock_now();
+    watch->is_crowded &= watch->is_secured;
     /* Whatever was enqueued just before did not ring. */
     if (watch->is_secured) {
         watch->owes_survey = true;
@@ -179,15 +185,14 @@ static void on_bell(void *context, const struct answer *answer)
 
 static void tend_bell(struct watch *watch, usec poll, usec now, usec *next)
 {
-    bool lets_go = watch->is_secured && (watch->was_rung || !watch->is_listening);
-    usec time = MAX(watch->active_at + LINGER, watch->asked_at + MAX(poll, watch->rest));
+    bool lets_go = watch->is_secured && !watch_hears_all(watch);
+    usec time = MIN(MAX(watch->active_at + LINGER, watch->asked_at + poll), watch->asked_at + REST);
 
     if (watch->is_secured)
-        time = watch->asked_at + (lets_go ? FASTEST_POLL : SLEEPING_POLL);
+        time = lets_go ? now : watch->asked_at + SLEEPING_POLL;
     if (watch->is_asking || (!watch->is_listening && !lets_go) || !has_come(time, now, next))
         return;
     watch->is_asking = true;
-    watch->was_rung = lets_go;
     watch->asked_at = now;
     survey_hold_bell(watch->relay->store, !lets_go, on_bell, watch);
 }
@@ -204,7 +209,7 @@ static usec step(void *context, usec now)
     tend_bell(watch, poll, now, &next);
 
     /* Renewing the bell owes a survey, and that is the slow poll. */
-    bool is_asleep = watch->is_secured && !watch->was_rung && !watch->owes_survey;
+    bool is_asleep = watch_hears_all(watch) && !watch->owes_survey;
 
     if (!is_asleep && has_come(watch->looked_at + poll, now, &next)) {
         look(watch, now);

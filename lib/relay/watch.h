@@ -3,8 +3,8 @@
  *
  * Awake, it polls: every millisecond just after something happened, then ever more slowly. Once all
  * has been quiet for a moment it secures the doorbell, looks once more, and sleeps until that
- * rings, with a slow poll underneath. A ring makes it let go of the bell, so that a busy
- * application stops ringing.
+ * rings, with a slow poll underneath. It keeps the bell while rings are sparse, since a ring is
+ * quicker than a poll, and lets go as soon as they crowd, so that a busy application stops ringing.
  *
  * The poll is the survey, which finds everything, including what cursors have passed. Dead rows
  * make it slow, so its share of the time is bounded; in between, endpoints that were busy just now
@@ -19,6 +19,9 @@ void watch_free(struct watch *watch);
 
 /* Without notifications, as behind a pooler, it never sleeps. */
 void watch_set_listening(struct watch *watch, bool is_listening);
+
+/* Whether every enqueue rings just now, so that nobody need poll. */
+bool watch_hears_all(const struct watch *watch);
 
 void watch_on_ring(struct watch *watch, const char *name);
 

@@ -247,19 +247,22 @@ static void fall_idle(struct link *link)
         evtimer_del(link->deadline);
 }
 
+/* A migration has outdated a prepared statement, or a user's function has dropped it. */
+static bool has_stale_statement(const struct link *link)
+{
+    return strcmp(link->answer.sqlstate, "0A000") == 0 ||
+           strcmp(link->answer.sqlstate, "26000") == 0;
+}
+
 static void on_synced(struct link *link)
 {
     if (strcmp(link->answer.sqlstate, SQLSTATE_READ_ONLY) == 0) {
         conclude(link, LINK_ASTRAY);
-    } else if (strcmp(link->answer.sqlstate, "0A000") == 0 ||
-               strcmp(link->answer.sqlstate, "26000") == 0) {
-        /* A migration has outdated a prepared statement, or a user's function has dropped it. */
+    } else if (has_stale_statement(link) || holds_large_result(link)) {
         conclude(link, LINK_CLOSED);
     } else if (PQtransactionStatus(link->connection) != PQTRANS_IDLE && link->state == RUNNING) {
         start_pipeline(link, ROLLING_BACK);
         end_pipeline(link, "ROLLBACK");
-    } else if (holds_large_result(link)) {
-        conclude(link, LINK_CLOSED);
     } else {
         fall_idle(link);
         conclude(link, LINK_IDLE);

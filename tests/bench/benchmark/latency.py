@@ -13,7 +13,7 @@ from .stage import Figures, Stage, require
 from .throughput import contender
 from .workload import NEXT, NO_BACKLOG, NOW, Shape, Writers, written
 
-_SECONDS = 5
+_SECONDS = 10
 _FRESH_KEY = "gen_random_uuid()::text"
 _QUERY = re.compile(r"LOG:  (statement|execute \S+): (?!BEGIN|COMMIT)")
 

@@ -49,17 +49,17 @@ BEGIN
     IF NOT outbox.may_use_bell(login_pid) THEN
         RETURN false;
     END IF;
-    PERFORM pg_advisory_unlock_all();
     taken := CASE WHEN wanted THEN pg_try_advisory_lock(1869968482, 0) ELSE false END;
     -- A frozen relay must lose the bell, or applications would ring for ever.
     PERFORM set_config('idle_session_timeout', CASE WHEN taken THEN '3s' ELSE '0' END, false);
-    IF taken OR NOT wanted THEN
-        RETURN taken;
-    END IF;
-    IF NOT pg_try_advisory_lock_shared(1869968482, 0) THEN
+    IF taken THEN
+        RETURN true;
+    ELSIF NOT wanted THEN
+        -- Other relays may be asleep on this one's hold.
+        PERFORM pg_notify('outbox_work', '');
+    ELSIF NOT pg_try_advisory_lock_shared(1869968482, 0) THEN
         RETURN true;
     END IF;
     PERFORM pg_advisory_unlock_all();
     RETURN false;
 END $$;
-
