@@ -26,7 +26,6 @@
 #define UNSETTLED_LIMIT 8000
 #define STALE_AFTER (500 * MILLISECOND)
 #define RETRY_PAUSE (100 * MILLISECOND)
-#define STREAM_PAUSE MILLISECOND
 
 /* One claim, for as long as any of its messages is held. */
 struct ticket {
@@ -144,8 +143,8 @@ static void follow_claim(struct lane *lane, const struct claim_result *result, u
     } else if (result->has_more || was_partial) {
         lane->due_at = now;
     } else {
-        if (result->count > 0 && !watch_hears_all(relay->watch))
-            lane->due_at = MIN(lane->due_at, now + STREAM_PAUSE);
+        if (result->count > 0)
+            lane->due_at = MIN(lane->due_at, watch_next_poll(relay->watch, now));
         watch_look_soon(relay->watch, result->count > 0);
     }
 }

@@ -155,5 +155,5 @@ void ledger_flush(struct lane *lane, usec now, usec *next)
         settlement.hold_for = endpoint_hold_to_record(lane->endpoint, now);
     lane->settling_date = clock_date();
     settle_send(lane->endpoint->relay->store, &settlement, on_settled, lane);
-    free((void *)settlement.messages);
+    free(settlement.messages);
 }

@@ -39,6 +39,7 @@ struct message *message_new(const struct claimed *claimed, int64_t claim, enum p
         .reached_at = claimed->reached_ago == NEVER ? NEVER : claimed_at - reached_ago,
         .outcome = {.id = claimed->id,
                     .claim = claim,
+                    .place = claimed->place,
                     .is_ordered = claimed->is_ordered,
                     .phase = phase,
                     .delay = KEEP_PLACE},

@@ -160,7 +160,7 @@ static void start_run(struct lane *lane, usec now)
     settle_by_function(relay->store, is_express ? WORK_EXPRESS : WORK_FUNCTIONS, &settlement,
                        run->is_long ? settings->timeout : MIN(BRIEF_TIMEOUT, settings->timeout),
                        on_ran, run);
-    free((void *)settlement.messages);
+    free(settlement.messages);
 }
 
 /* Quick functions run one transaction at a time, since two that share rows would deadlock. Another

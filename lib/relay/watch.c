@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define FASTEST_POLL MILLISECOND
 #define SLOWEST_POLL (50 * MILLISECOND)
 /* Also renews the bell, well within the timeout that would take it from a frozen relay. */
 #define SLEEPING_POLL SECOND
@@ -56,9 +55,20 @@ void watch_set_listening(struct watch *watch, bool is_listening)
     alarm_wake(watch->alarm);
 }
 
-bool watch_hears_all(const struct watch *watch)
+static bool hears_all(const struct watch *watch)
 {
     return watch->is_secured && watch->is_listening && !watch->is_crowded;
+}
+
+/* A slow or distant database is polled less often, so that polls leave room for work. */
+static usec fastest_poll(const struct watch *watch)
+{
+    return MIN(MAX(watch->relay->commit_time, MILLISECOND), LINGER);
+}
+
+usec watch_next_poll(const struct watch *watch, usec now)
+{
+    return hears_all(watch) ? NEVER : now + fastest_poll(watch);
 }
 
 void watch_on_ring(struct watch *watch, const char *name)
@@ -152,25 +162,32 @@ static void survey(struct watch *watch)
     buffer_free(&epochs);
 }
 
-static void look(struct watch *watch, usec now)
+static void prompt_warm_lanes(struct watch *watch, usec now)
 {
     struct endpoint *endpoint;
 
-    watch->looked_at = now;
-    if (!watch->is_surveying && now >= watch->may_survey_at) {
-        survey(watch);
-        return;
-    }
-    watch->owes_survey = true;
     TAILQ_FOREACH (endpoint, &watch->relay->endpoints, link) {
         if (endpoint->pending.found_at > now - WARM && endpoint->pending.due_at > now)
             lane_expect(&endpoint->pending, now, CURSOR_END);
     }
 }
 
+static void look(struct watch *watch, usec now)
+{
+    watch->looked_at = now;
+    if (!watch->is_surveying && now >= watch->may_survey_at) {
+        survey(watch);
+        return;
+    }
+    watch->owes_survey = true;
+    if (!hears_all(watch))
+        prompt_warm_lanes(watch, now);
+}
+
 static void on_bell(void *context, const struct answer *answer)
 {
     struct watch *watch = context;
+    bool was_secured = watch->is_secured;
 
     watch->is_asking = false;
     watch->is_secured = answer->ok && survey_read_yes(answer);
@@ -179,13 +196,15 @@ static void on_bell(void *context, const struct answer *answer)
     if (watch->is_secured) {
         watch->owes_survey = true;
         watch->looked_at = 0;
+        if (!was_secured)
+            prompt_warm_lanes(watch, clock_now());
     }
     alarm_wake(watch->alarm);
 }
 
 static void tend_bell(struct watch *watch, usec poll, usec now, usec *next)
 {
-    bool lets_go = watch->is_secured && !watch_hears_all(watch);
+    bool lets_go = watch->is_secured && !hears_all(watch);
     usec time = MIN(MAX(watch->active_at + LINGER, watch->asked_at + poll), watch->asked_at + REST);
 
     if (watch->is_secured)
@@ -200,7 +219,7 @@ static void tend_bell(struct watch *watch, usec poll, usec now, usec *next)
 static usec step(void *context, usec now)
 {
     struct watch *watch = context;
-    usec poll = MIN(MAX((now - watch->active_at) / 8, FASTEST_POLL), SLOWEST_POLL);
+    usec poll = MIN(MAX((now - watch->active_at) / 8, fastest_poll(watch)), SLOWEST_POLL);
     usec next = NEVER;
 
     /* The heartbeat wakes it again. */
@@ -209,7 +228,7 @@ static usec step(void *context, usec now)
     tend_bell(watch, poll, now, &next);
 
     /* Renewing the bell owes a survey, and that is the slow poll. */
-    bool is_asleep = watch_hears_all(watch) && !watch->owes_survey;
+    bool is_asleep = hears_all(watch) && !watch->owes_survey;
 
     if (!is_asleep && has_come(watch->looked_at + poll, now, &next)) {
         look(watch, now);

@@ -20,8 +20,8 @@ void watch_free(struct watch *watch);
 /* Without notifications, as behind a pooler, it never sleeps. */
 void watch_set_listening(struct watch *watch, bool is_listening);
 
-/* Whether every enqueue rings just now, so that nobody need poll. */
-bool watch_hears_all(const struct watch *watch);
+/* When a lane that has just found work should look for more; NEVER while every enqueue rings. */
+usec watch_next_poll(const struct watch *watch, usec now);
 
 void watch_on_ring(struct watch *watch, const char *name);
 

@@ -4,6 +4,8 @@
 #include "store/pool.h"
 #include "store/row.h"
 
+#include <string.h>
+
 enum { MARK, READ };
 
 const char *phase_name(enum phase phase)
@@ -66,6 +68,7 @@ struct claimed claim_read_message(const struct answer *answer, int index)
     struct claimed message;
 
     message.id = row_int64(&row, 0);
+    memcpy(&message.place, row_text(&row), sizeof message.place);
     message.is_ordered = row_bool(&row);
     message.is_first_attempt = row_bool(&row);
     message.failures = (unsigned)row_int64(&row, 0);

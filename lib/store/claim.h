@@ -43,8 +43,14 @@ struct claim_result {
     int count;
 };
 
+/* A row's address, as a binary tid, which sorts as bytes. */
+struct place {
+    char bytes[6];
+};
+
 struct claimed {
     int64_t id;
+    struct place place;
     bool is_ordered;
     bool is_first_attempt;
     unsigned failures;

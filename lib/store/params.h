@@ -28,7 +28,8 @@ enum array_type {
     ARRAY_OF_BOOL = 16,
     ARRAY_OF_BYTEA = 17,
     ARRAY_OF_INT64 = 20,
-    ARRAY_OF_TEXT = 25
+    ARRAY_OF_TEXT = 25,
+    ARRAY_OF_TID = 27
 };
 
 /* An array parameter under construction. Start it as {.type = ...}. */

@@ -5,6 +5,9 @@
 #include "store/pool.h"
 #include "store/row.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 /* The messages of a settlement, or those of them that one statement is for, as columns. */
 struct columns {
     bool any_ordered;
@@ -67,15 +70,26 @@ static struct statement start_statement(const char *sql, const struct settlement
     return statement;
 }
 
+static int by_place(const void *a, const void *b)
+{
+    return memcmp(&(*(const struct settled *const *)a)->place,
+                  &(*(const struct settled *const *)b)->place, sizeof(struct place));
+}
+
 static struct statement for_delivered(const struct settlement *settlement)
 {
     struct columns columns = empty_columns();
+    struct array places = {.type = ARRAY_OF_TID};
 
+    qsort(settlement->messages, settlement->count, sizeof *settlement->messages, by_place);
     for (size_t i = 0; i < settlement->count; i++) {
-        if (settlement->messages[i]->is_delivered) {
-            add_claim(&columns, settlement->messages[i]);
+        const struct settled *message = settlement->messages[i];
+
+        if (message->is_delivered) {
+            add_claim(&columns, message);
+            array_bytes(&places, &message->place, sizeof message->place);
             if (settlement->history > 0)
-                add_response(&columns, settlement->messages[i]);
+                add_response(&columns, message);
         }
     }
 
@@ -84,6 +98,7 @@ static struct statement for_delivered(const struct settlement *settlement)
     params_int64(&statement.params, settlement->history);
     params_array(&statement.params, &columns.statuses);
     params_array(&statement.params, &columns.responses);
+    params_array(&statement.params, &places);
     return statement;
 }
 

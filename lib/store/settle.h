@@ -13,6 +13,7 @@
 struct settled {
     int64_t id;
     int64_t claim;
+    struct place place;
     bool is_ordered;
     bool is_delivered; /* it leaves the table; only `status` and `response` matter, for history */
     enum phase phase;
@@ -28,8 +29,8 @@ struct settled {
 struct settlement {
     const char *endpoint;
     int64_t epoch;
-    enum phase phase; /* that the messages were claimed in */
-    const struct settled *const *messages;
+    enum phase phase;                /* that the messages were claimed in */
+    const struct settled **messages; /* settle_send() reorders them */
     size_t count;
     usec history;      /* 0: none */
     usec key_lifetime; /* how long the receiver is trusted to know a key, or NEVER */

@@ -197,3 +197,23 @@ def test_cancel_racing_the_relay_tells_the_truth(db, receiver, relay):
         if not app.execute("SELECT outbox.cancel(%s)", [id]).fetchone()[0]:
             too_late.append(n)
     assert sorted(drained(db, receiver)) == too_late
+
+
+def test_an_outcome_finds_its_message_after_the_table_is_rewritten(db, receiver, start_relay):
+    """Another message, still unanswered, moves into the place of the one that succeeds."""
+    gates = {"first": Gate(), "second": Gate()}
+    receiver.answer = lambda request: gates[request.json]
+    for name in gates:
+        db.enqueue("billing", name)
+    start_relay(db, {"billing": receiver.url})
+    receiver.wait_for(2)
+    place_of = "SELECT ctid::text FROM outbox.message WHERE payload = to_jsonb(%s::text)"
+    old_place = db.value(place_of, "first")
+    db.execute("VACUUM FULL outbox.message")
+    db.execute("UPDATE outbox.message SET context = '1' WHERE payload = '\"second\"'")
+    assert db.value(place_of, "second") == old_place
+    gates["first"].open()
+    eventually(lambda: db.column("SELECT payload FROM outbox.message"), ["second"])
+    gates["second"].open()
+    eventually(db.count, 0)
+    assert len(receiver.requests) == 2

@@ -180,7 +180,8 @@ static void a_claim_stops_at_its_bytes_but_takes_one_of_any_size(void **state)
     query(rig, "SELECT outbox.enqueue('shop', body => repeat('x', 100000)::bytea) FROM "
                "generate_series(1, 9)");
     assert_int_equal(claim(rig, 1, 0, 9, 1), 1);
-    assert_int_equal(claim(rig, 2, 1, 9, 250000), 3);
+    assert_int_equal(claim(rig, 2, 1, 9, 250000), 2);
+    assert_true(rig->result.has_more);
 }
 
 static void a_lost_claim_is_free_again_and_known_to_be_unsent(void **state)

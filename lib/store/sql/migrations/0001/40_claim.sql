@@ -24,19 +24,20 @@ $$;
 -- Locks due messages, oldest first. The first is taken whatever its size.
 CREATE FUNCTION outbox.pick_due(
     c outbox.claimant, wanted_phase outbox.phase, max_count bigint, max_bytes bigint,
-    INOUT from_run_at timestamptz, INOUT from_id bigint, OUT picked tid[], OUT bytes bigint
+    INOUT from_run_at timestamptz, INOUT from_id bigint, OUT picked tid[], OUT bytes bigint,
+    OUT has_more boolean
 )
 LANGUAGE plpgsql AS $$
 DECLARE
+    locked bigint;
     last_run_at timestamptz;
     last_id bigint;
     withdrawn tid[]; -- occurrences of cancelled timers
 BEGIN
-    SELECT coalesce(array_agg(ctid) FILTER (WHERE NOT is_withdrawn), '{}'), coalesce(max(total), 0), max(run_at),
-           (array_agg(id))[count(*)], array_agg(ctid) FILTER (WHERE is_withdrawn)
-    INTO picked, bytes, last_run_at, last_id, withdrawn
-    FROM (
-        SELECT due.*, sum(size) OVER (ROWS UNBOUNDED PRECEDING) AS total
+    LOOP
+        SELECT coalesce(array_agg(ctid) FILTER (WHERE NOT is_withdrawn), '{}'), count(*), coalesce(sum(size), 0),
+               max(run_at), (array_agg(id))[count(*)], array_agg(ctid) FILTER (WHERE is_withdrawn)
+        INTO picked, locked, bytes, last_run_at, last_id, withdrawn
         FROM (
             SELECT m.ctid, m.run_at, m.id, m.size,
                    m.timer_id IS NOT NULL AND m.attempts = 0 AND outbox.is_withdrawn(m.timer_id) AS is_withdrawn
@@ -48,9 +49,12 @@ BEGIN
             ORDER BY m.run_at, m.id
             LIMIT max_count
             FOR UPDATE SKIP LOCKED
-        ) due
-    ) counted
-    WHERE total - size < max_bytes;
+        ) due;
+        EXIT WHEN bytes <= max_bytes OR locked = 1;
+        -- Asking again for fewer is rare, and a running total would slow every claim.
+        max_count := greatest(least(locked * max_bytes / bytes, locked * 3 / 4), 1);
+    END LOOP;
+    has_more := locked = max_count;
 
     IF withdrawn IS NOT NULL THEN
         DELETE FROM outbox.message WHERE ctid = ANY (withdrawn);
@@ -83,8 +87,8 @@ DECLARE
     may_claim boolean;
     has_hints boolean;
     picked tid[] := '{}';
-    more tid[];
-    bytes bigint;
+    heads record;
+    due record;
     by_key boolean;
     marked text := set_config('outbox.claimed', '{}', false);
 BEGIN
@@ -125,16 +129,20 @@ BEGIN
     FOREACH by_key IN ARRAY CASE WHEN NOT has_hints THEN '{f}' WHEN random() < 0.5 THEN '{t,f}'
                                  ELSE '{f,t}' END::boolean[] LOOP
         IF by_key THEN
-            SELECT * INTO from_hint, more, bytes, has_more
-            FROM outbox.pick_heads(c, max_count, max_bytes, id_horizon, recover, from_hint);
+            heads := outbox.pick_heads(c, max_count - cardinality(picked), max_bytes, id_horizon, recover, from_hint);
+            from_hint := heads.from_hint;
+            picked := picked || heads.picked;
+            max_bytes := max_bytes - heads.bytes;
+            has_more := has_more OR heads.has_more;
         ELSE
-            SELECT * INTO from_run_at, from_id, more, bytes
-            FROM outbox.pick_due(c, wanted_phase, max_count, max_bytes, from_run_at, from_id);
+            due := outbox.pick_due(c, wanted_phase, max_count - cardinality(picked), max_bytes, from_run_at, from_id);
+            from_run_at := due.from_run_at;
+            from_id := due.from_id;
+            picked := picked || due.picked;
+            max_bytes := max_bytes - due.bytes;
+            has_more := has_more OR due.has_more;
         END IF;
-        picked := picked || more;
-        max_count := max_count - cardinality(more);
-        max_bytes := max_bytes - bytes;
-        IF max_count <= 0 OR max_bytes <= 0 THEN
+        IF cardinality(picked) >= max_count OR max_bytes <= 0 THEN
             has_more := true;
             EXIT;
         END IF;
@@ -172,9 +180,9 @@ END $$;
 -- is being sent a large result would keep its locks past every server timeout.
 CREATE FUNCTION outbox.claimed(epoch bigint, claim bigint, with_request boolean)
 RETURNS TABLE (
-    id bigint, is_ordered boolean, is_first_attempt boolean, failures bigint, expires_in bigint,
-    reached_ago bigint, idempotency_key text, method text, path text, headers text, payload jsonb,
-    body bytea
+    id bigint, place tid, is_ordered boolean, is_first_attempt boolean, failures bigint,
+    expires_in bigint, reached_ago bigint, idempotency_key text, method text, path text, headers text,
+    payload jsonb, body bytea
 )
 LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
@@ -185,7 +193,7 @@ BEGIN
         RETURN;
     END IF;
     RETURN QUERY
-    SELECT m.id, m.ordering_key IS NOT NULL, m.attempts = 1, m.failures::bigint,
+    SELECT m.id, m.ctid, m.ordering_key IS NOT NULL, m.attempts = 1, m.failures::bigint,
            CASE WHEN m.expires_at IS NOT NULL THEN outbox.microseconds(now(), m.expires_at) END,
            CASE WHEN m.reached_at IS NOT NULL THEN outbox.microseconds(m.reached_at, now()) END,
            m.idempotency_key COLLATE "default", upper(m.method COLLATE "C") COLLATE "default", m.path,

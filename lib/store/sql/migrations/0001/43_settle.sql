@@ -14,13 +14,24 @@ END $$;
 -- `locked_out` the ids that another transaction holds.
 --
 -- Later statements go by address: a join on id may be planned, while the table is empty, as a walk
--- through all of it.
+-- through all of it. `last_places` is a shortcut: where the claims left them, in ascending order.
 CREATE FUNCTION outbox.lock_claimed(
-    epoch bigint, ids bigint[], claims bigint[], OUT places tid[], OUT locked_out bigint[]
+    epoch bigint, ids bigint[], claims bigint[], last_places tid[] DEFAULT NULL,
+    OUT places tid[], OUT locked_out bigint[]
 )
 LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM outbox.commit_durably();
+    IF last_places IS NOT NULL THEN
+        -- A row moves when it is updated or its table rewritten, and another may take its place.
+        SELECT array_agg(ctid), '{}' INTO places, locked_out
+        FROM (SELECT m.ctid, m.id, m.claim FROM outbox.message m
+              WHERE m.ctid = ANY (last_places) AND m.epoch = lock_claimed.epoch FOR UPDATE SKIP LOCKED) seen
+        HAVING array_agg(id) = ids AND array_agg(claim) = claims;
+        IF FOUND THEN
+            RETURN;
+        END IF;
+    END IF;
     SELECT array_agg(place), coalesce(array_agg(id) FILTER (WHERE CASE WHEN place IS NULL THEN (
                SELECT true FROM outbox.message m
                WHERE m.id = tried.id AND m.epoch = lock_claimed.epoch AND m.claim = tried.claim) END), '{}')
@@ -59,25 +70,26 @@ END $$;
 
 CREATE FUNCTION outbox.settle_delivered(
     endpoint text, epoch bigint, any_ordered boolean, ids bigint[], claims bigint[],
-    keep_history bigint, statuses bigint[], responses bytea[]
+    keep_history bigint, statuses bigint[], responses bytea[], last_places tid[] DEFAULT NULL
 ) RETURNS SETOF bigint
 LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_hashjoin = off
 SET enable_mergejoin = off SET jit = off SET plan_cache_mode = force_generic_plan
 SET lock_timeout = '2s' AS $$
 DECLARE
-    places tid[];
-    locked_out bigint[];
+    locked record;
 BEGIN
     IF NOT outbox.is_leased(epoch) THEN
         RETURN;
     END IF;
-    SELECT * INTO places, locked_out FROM outbox.lock_claimed(epoch, ids, claims);
-    PERFORM outbox.remove_delivered(places, keep_history, statuses, responses);
+    locked := outbox.lock_claimed(epoch, ids, claims, last_places);
+    PERFORM outbox.remove_delivered(locked.places, keep_history, statuses, responses);
     IF any_ordered THEN
-        PERFORM outbox.end_flights(endpoint, epoch, ids, claims, locked_out, false);
+        PERFORM outbox.end_flights(endpoint, epoch, ids, claims, locked.locked_out, false);
     END IF;
-    RETURN QUERY SELECT unnest(locked_out);
+    IF locked.locked_out <> '{}' THEN
+        RETURN QUERY SELECT unnest(locked.locked_out);
+    END IF;
 END $$;
 
 -- Settles messages that stay in the table. For each:
