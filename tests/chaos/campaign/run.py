@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -20,6 +21,7 @@ from .writers import BulkWriter, FussyWriter, Numbers, RacingWriter
 
 FUSSY_WRITERS = 3
 RECURRING_TIMERS = 3
+FEWEST_STEPS = 8  # of each actor, however slow the machine
 
 Actor = BulkWriter | FussyWriter | RacingWriter | Operator
 
@@ -53,20 +55,27 @@ def _storm(nemesis: Nemesis, report: Callable[[str], None]) -> None:
     for _ in range(RECURRING_TIMERS):
         assert fussy[0].attempt(fussy[0].set_recurring_timer), record.surprises
     is_over = threading.Event()
+    steps: Counter[Actor] = Counter()
 
     def keep_going(actor: Actor) -> None:
         with closing(actor):
             while not is_over.is_set():
                 actor.step()
+                steps[actor] += 1
 
     actors: list[Actor] = [bulk, *fussy, RacingWriter(record, "racer", url, numbers),
                            Operator(record, "operator", url)]
+
+    def work_owed() -> int:
+        return (max(record.plan.messages - bulk.committed, 0)
+                + sum(max(FEWEST_STEPS - steps[actor], 0) for actor in actors))
+
     with ThreadPoolExecutor(len(actors)) as pool:
         running = [pool.submit(keep_going, actor) for actor in actors]
         try:
             nemesis.run(report)
-            eventually(lambda: bulk.committed >= record.plan.messages or running[0].done(),
-                       timeout=record.plan.seconds + PATIENCE)
+            while (owed := work_owed()) and not any(future.done() for future in running):
+                eventually(lambda: work_owed() < owed or any(future.done() for future in running))
         finally:
             is_over.set()
         for future in running:

@@ -1,5 +1,6 @@
 """The applications: one writes in bulk, one races the relays, and others try every function."""
 
+import itertools
 import threading
 import time
 from array import array
@@ -53,22 +54,26 @@ class Writer(Client):
 
 
 class BulkWriter(Writer):
-    """Keeps to the plan's pace."""
+    """Keeps to the plan's pace, with larger bursts while it is behind."""
 
     BURSTS_A_SECOND = 20
+    MOST_HURRY = 4
 
     def __init__(self, record: Record, name: str, url: str, numbers: Numbers) -> None:
         super().__init__(record, name, url, numbers)
         self.committed = 0
         self._started_at = time.monotonic()
+        self._endpoints = itertools.cycle(SUPPLIED)
 
     def step(self) -> None:
         plan = self.record.plan
         pace = plan.messages / plan.seconds
-        time.sleep(max(self._started_at + self.committed / pace - time.monotonic(), 0))
-        endpoint = self.random.choice(SUPPLIED)
+        behind = time.monotonic() - self._started_at - self.committed / pace
+        time.sleep(max(-behind, 0))
+        endpoint = next(self._endpoints)
         usual = plan.supply(endpoint) * len(SUPPLIED) / self.BURSTS_A_SECOND
-        count = 1 + int(self.random.uniform(0, 2 * usual))
+        hurry = min(max(behind, 1), self.MOST_HURRY)
+        count = 1 + int(self.random.uniform(0, 2 * usual * hurry))
         if self.attempt(lambda: self.insert(endpoint, count), ROLLBACK_CHANCE):
             self.committed += count
 
@@ -102,9 +107,14 @@ class RacingWriter(Writer):
 class FussyWriter(Writer):
     """Plays one small story after another."""
 
+    def __init__(self, record: Record, name: str, url: str, numbers: Numbers) -> None:
+        super().__init__(record, name, url, numbers)
+        stories = [self._use_savepoints, self._commit_late, self._repeat_key, self._cancel,
+                   self._disarm, self._set_timer]
+        self._stories = itertools.cycle(self.random.sample(stories, len(stories)))
+
     def step(self) -> None:
-        self.random.choice((self._use_savepoints, self._commit_late, self._repeat_key, self._cancel,
-                            self._disarm, self._set_timer))()
+        next(self._stories)()
         self.dawdle(0.05)
 
     def set_recurring_timer(self) -> None:
@@ -176,8 +186,8 @@ class FussyWriter(Writer):
 
         def cancel_timers() -> None:
             for n in timers[:2]:
-                was_set = self.query("SELECT outbox.cancel_timer(%s)", str(n))[0]
-                self.note(Deed.CANCELLED if was_set else Deed.REMOVED, n)
+                if self.query("SELECT outbox.cancel_timer(%s)", str(n))[0]:
+                    self.note(Deed.CANCELLED, n)
 
         if self.attempt(set_timers, ROLLBACK_CHANCE):
             self.dawdle(0.1)
