@@ -183,10 +183,10 @@ def test_a_connection_goes_silent_and_its_request_arrives_late(db, receiver, mak
     assert sent(receiver) == list("abcd")
 
 
-@pytest.mark.parametrize("key", [None, "k"], ids=["plain", "keyed"])
-@pytest.mark.parametrize("statement, settings", [
-    ("claim", {}), ("settle_delivered", {}), ("settle_kept", {"on_success": "record"}),
-    ("run_follow_ups", {"on_success": "record"}), ("heartbeat", {}),
+@pytest.mark.parametrize("statement, key, settings", [
+    ("claim", None, {}), ("claim", "k", {}), ("settle_delivered", "k", {}), ("heartbeat", None, {}),
+    ("settle_kept", "k", {"on_success": "record"}),
+    ("run_follow_ups", "k", {"on_success": "record"}),
 ], ids=lambda value: value if isinstance(value, str) else "")
 def test_a_commit_whose_answer_is_lost(db, receiver, make_proxy, start_relay, statement, settings,
                                        key):

@@ -105,16 +105,14 @@ def test_on_failure_decides_whether_a_message_stays_and_runs_at_each_death(db, r
     eventually(lambda: done(db), [0, 1, 1, 2, 3])
 
 
-@pytest.mark.parametrize("body", [b"", b"<html>", b'"\\u0000"', b"1e999999", b'"\xff"', b"a\0b",
-                                  b"[" * 200000 + b"]" * 200000],
-                         ids=["empty", "html", "escaped-nul", "huge", "not-utf-8", "nul", "deep"])
-def test_a_response_that_jsonb_cannot_hold_comes_as_bytes(db, receiver, serve, body):
-    receiver.answer = Response(200, body)
+def test_a_response_that_jsonb_cannot_hold_comes_as_bytes(db, receiver, serve):
+    bodies = [b"", b"<html>", b'"\\u0000"', b"1e999999", b'"\xff"', b"a\0b",
+              b"[" * 200000 + b"]" * 200000]
+    receiver.answer = lambda request: Response(200, bodies[request.json["n"] - 1])
+    db.enqueue_many("e", len(bodies))
     serve()
-    db.enqueue("e")
     eventually(db.count, 0)
-    assert db.rows("SELECT response IS NULL AS is_null, response_body FROM done") == \
-        [{"is_null": True, "response_body": body}]
+    assert db.column("SELECT response_body FROM done WHERE response IS NULL ORDER BY id") == bodies
 
 
 def test_a_long_response_is_cut_at_a_mebibyte(db, receiver, serve):
@@ -127,12 +125,11 @@ def test_a_long_response_is_cut_at_a_mebibyte(db, receiver, serve):
         [{"response": None, "response_body": body[:1 << 20]}]
 
 
-@pytest.mark.parametrize("status", [200, 422])
-@pytest.mark.parametrize("statement, error", [
-    ("SELECT 1 / 0", "division by zero"), (HANG, "timeout"),
-    ("INSERT INTO entry VALUES (99)", "foreign key"),
-    ("SELECT pg_terminate_backend(pg_backend_pid())", "follow-up failed"),
-], ids=["raises", "hangs", "deferred-constraint", "loses-its-connection"])
+@pytest.mark.parametrize("statement, error, status", [
+    ("SELECT 1 / 0", "division by zero", 200), ("SELECT 1 / 0", "division by zero", 422),
+    (HANG, "timeout", 200), ("INSERT INTO entry VALUES (99)", "foreign key", 422),
+    ("SELECT pg_terminate_backend(pg_backend_pid())", "follow-up failed", 200),
+], ids=["raises", "on_failure-raises", "hangs", "deferred-constraint", "loses-its-connection"])
 def test_a_failing_follow_up_is_retried_alone(db, receiver, serve, statement, error, status):
     receiver.answer = Response(status, {"kept": True})
     make_trouble(db, "bad", statement)

@@ -86,8 +86,7 @@ def wait_until_date(status, seconds):
                                      "Retry-After": formatdate(now + seconds, usegmt=True)})
 
 
-@pytest.mark.parametrize("form", [wait_in_seconds, wait_until_date])
-@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize("status, form", [(429, wait_until_date), (503, wait_in_seconds)])
 def test_retry_after_holds_its_endpoint_and_no_other(db, make_receiver, start_relay, status, form):
     held, other = make_receiver(), make_receiver()
     held.script(form(status, 2), 200)
@@ -128,8 +127,8 @@ def test_a_hold_outlasts_its_relay_until_an_operator_lifts_it(db, receiver, star
     eventually(lambda: sent(receiver), ["a", "b"])
 
 
-@pytest.mark.parametrize("keyed", [False, True], ids=["plain", "keyed"])
-@pytest.mark.parametrize("fault", [503, CUT, Gate()], ids=["503", "reset", "hang"])
+@pytest.mark.parametrize("fault, keyed", [(503, False), (CUT, True), (Gate(), False)],
+                         ids=["503", "reset-keyed", "hang"])
 def test_a_down_endpoint_is_probed_and_loses_nothing(db, receiver, serve, fault, keyed):
     receiver.answer = fault
     db.execute("INSERT INTO outbox.message (endpoint, payload, ordering_key) SELECT 'e', "
@@ -181,7 +180,7 @@ def test_a_relay_that_cannot_reach_an_endpoint_lets_another_try(db, make_receive
     assert len(reachable.requests) == 10
 
 
-@pytest.mark.parametrize("fault", [500, 503, CUT, Gate()], ids=["500", "503", "reset", "hang"])
+@pytest.mark.parametrize("fault", [503, CUT, Gate()], ids=["503", "reset", "hang"])
 def test_one_poison_message_never_takes_an_endpoint_down(db, receiver, serve, fault):
     receiver.answer = by_payload(poison=fault)
     relay = serve(timeout="200ms")

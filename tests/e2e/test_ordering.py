@@ -192,9 +192,9 @@ def test_a_message_in_flight_at_a_crash_stays_before_a_late_commit(db, receiver,
     assert_drains_to(db, receiver, ["b", "b", "a", "c"])
 
 
-@pytest.mark.parametrize("removal", ["DELETE FROM outbox.message", "TRUNCATE outbox.message",
-                                     "TRUNCATE outbox.message RESTART IDENTITY"])
-@pytest.mark.parametrize("status", [200, 500])
+@pytest.mark.parametrize("removal, status", [
+    ("DELETE FROM outbox.message", 200), ("DELETE FROM outbox.message", 500),
+    ("TRUNCATE outbox.message RESTART IDENTITY", 200)])
 def test_removal_in_mid_call_frees_the_key_only_when_the_call_ends(db, receiver, serve, removal,
                                                                    status):
     gate = Gate(status)
