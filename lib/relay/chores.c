@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "relay/alarm.h"
 #include "relay/endpoint.h"
-#include "store/survey.h"
+#include "store/upkeep.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -42,7 +42,7 @@ static void on_pruned(void *context, const struct answer *answer)
     if (!answer->ok)
         relay_log_failure(chores->relay, NULL, "cannot prune", answer);
     chores->prune_at =
-        after_rest(answer, answer->ok && survey_read_yes(answer) ? 0 : PRUNE_INTERVAL);
+        after_rest(answer, answer->ok && upkeep_read_more_to_prune(answer) ? 0 : PRUNE_INTERVAL);
     alarm_wake(chores->alarm);
 }
 
@@ -58,7 +58,7 @@ static void on_sampled(void *context, const struct answer *answer)
         return;
     }
 
-    struct enqueuers sample = survey_read_enqueuers(answer);
+    struct enqueuers sample = upkeep_read_enqueuers(answer);
 
     if (!sample.earlier_have_ended)
         return;
@@ -87,7 +87,7 @@ static void on_checked(void *context, const struct answer *answer)
         return;
     }
 
-    struct remaining remaining = survey_read_remaining(answer);
+    struct remaining remaining = upkeep_read_remaining(answer);
 
     if (remaining.is_busy || relay->is_stopping)
         return;
@@ -120,21 +120,22 @@ static void check_empty(struct chores *chores, usec now)
     }
     chores->check_empty_at = is_busy ? now + EMPTY_INTERVAL : NEVER;
     if (!is_busy)
-        survey_remaining(relay->store, names, count, given_up, on_checked, chores);
+        upkeep_find_remaining(relay->store, names, count, given_up, on_checked, chores);
     free(names);
 }
 
 static void on_backlog_counted(void *relay, const struct answer *answer)
 {
     if (answer->ok)
-        ((struct relay *)relay)->backlog_at_start = survey_read_backlog(answer);
+        ((struct relay *)relay)->backlog_at_start = upkeep_read_backlog(answer);
 }
 
 static void count_backlog(struct relay *relay)
 {
     const char **names = relay_endpoint_names(relay);
 
-    survey_backlog(relay->store, names, relay->config->endpoint_count, on_backlog_counted, relay);
+    upkeep_count_backlog(relay->store, names, relay->config->endpoint_count, on_backlog_counted,
+                         relay);
     free(names);
 }
 
@@ -154,12 +155,12 @@ static usec step(void *context, usec now)
         count_backlog(relay);
     if (has_come(chores->prune_at, now, &next)) {
         chores->prune_at = NEVER;
-        survey_prune(relay->store, on_pruned, chores);
+        upkeep_prune(relay->store, on_pruned, chores);
     }
     if (chores->wants_horizon && has_come(chores->sample_at, now, &next)) {
         chores->wants_horizon = false;
         chores->sample_at = NEVER;
-        survey_enqueuers(relay->store, chores->enqueuers, on_sampled, chores);
+        upkeep_sample_enqueuers(relay->store, chores->enqueuers, on_sampled, chores);
     }
     if (relay->options.until_empty && has_come(chores->check_empty_at, now, &next))
         check_empty(chores, now);

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "relay/alarm.h"
 #include "relay/endpoint.h"
+#include "relay/leases.h"
 #include "relay/watch.h"
 #include "store/schema.h"
 #include "transport/transport.h"
@@ -150,58 +151,6 @@ static void extend_lease(struct heartbeat_state *state, usec sent_at, usec now)
     }
 }
 
-static struct endpoint *adopt_lease(struct relay *relay, struct endpoint *before,
-                                    const struct lease *lease, usec now)
-{
-    struct endpoint *endpoint = endpoint_new(relay, lease, now);
-
-    log_event(LEVEL_DEBUG, endpoint->name, "leased, with epoch %lld", (long long)lease->epoch);
-    if (before != NULL)
-        TAILQ_INSERT_BEFORE(before, endpoint, link);
-    else
-        TAILQ_INSERT_TAIL(&relay->endpoints, endpoint, link);
-    return endpoint;
-}
-
-/* Walks the leases and the endpoints together, both in order of epoch. */
-static void match_leases(struct heartbeat_state *state, const struct answer *answer, int count,
-                         usec now)
-{
-    struct relay *relay = state->relay;
-    struct endpoint *next = TAILQ_FIRST(&relay->endpoints);
-    bool has_new = false;
-
-    for (int i = 0; i < count; i++) {
-        struct lease lease = fleet_read_lease(answer, i);
-        struct endpoint *endpoint;
-
-        /* A different database may have given the same epoch to another endpoint. */
-        for (; next != NULL && next->epoch <= lease.epoch; next = TAILQ_NEXT(next, link)) {
-            if (next->epoch == lease.epoch && !next->is_lost &&
-                strcmp(next->name, lease.endpoint) == 0)
-                break;
-            endpoint_lose(next);
-        }
-        if (next != NULL && next->epoch == lease.epoch) {
-            endpoint = next;
-            endpoint->reported = endpoint->reporting;
-            next = TAILQ_NEXT(next, link);
-        } else {
-            endpoint = adopt_lease(relay, next, &lease, now);
-            has_new = true;
-        }
-        endpoint_update(endpoint, &lease, answer->sent_at, now);
-        if (lease.others_calls != NOT_HANDING_OVER)
-            state->due_at = MIN(state->due_at, now + HANDOVER_INTERVAL);
-    }
-    for (; next != NULL; next = TAILQ_NEXT(next, link))
-        endpoint_lose(next);
-    if (has_new) {
-        relay_index_endpoints(relay);
-        watch_look_soon(relay->watch, true);
-    }
-}
-
 static void on_beat(void *context, const struct answer *answer)
 {
     struct heartbeat_state *state = context;
@@ -232,7 +181,8 @@ static void on_beat(void *context, const struct answer *answer)
     forget_ended_sessions(state);
     relay->commit_time = now - answer->sent_at;
     clock_set_date(news.date);
-    match_leases(state, answer, news.lease_count, now);
+    if (leases_match(relay, answer, news.lease_count, now))
+        state->due_at = MIN(state->due_at, now + HANDOVER_INTERVAL);
     extend_lease(state, answer->sent_at, now);
     watch_set_listening(relay->watch, news.is_listening);
 }
@@ -273,23 +223,6 @@ static void beat(struct heartbeat_state *state, usec now)
                on_beat, state);
     buffer_free(&reports);
     free(names);
-}
-
-static void free_lost_endpoints(struct relay *relay)
-{
-    bool any = false;
-
-    for (struct endpoint *endpoint = TAILQ_FIRST(&relay->endpoints), *next; endpoint != NULL;
-         endpoint = next) {
-        next = TAILQ_NEXT(endpoint, link);
-        if (endpoint->is_lost && endpoint_is_quiet(endpoint)) {
-            TAILQ_REMOVE(&relay->endpoints, endpoint, link);
-            endpoint_free(endpoint);
-            any = true;
-        }
-    }
-    if (any)
-        relay_index_endpoints(relay);
 }
 
 static void on_left(void *context, const struct answer *answer)
@@ -335,7 +268,7 @@ static usec step(void *context, usec now)
     struct heartbeat_state *state = context;
     usec next = NEVER;
 
-    free_lost_endpoints(state->relay);
+    leases_free_lost(state->relay);
     if (state->relay->is_stopping && !state->is_leaving)
         try_to_leave(state, now, &next);
     if (!state->is_leaving && !state->is_beating && has_come(state->due_at, now, &next))

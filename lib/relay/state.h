@@ -1,7 +1,7 @@
 /*
  * state.h - what the parts of one relay share. Nothing outside lib/relay includes this.
  *
- *     heartbeat  keeps the leases, and so makes and ends endpoints
+ *     heartbeat  keeps the leases; `leases` makes and ends endpoints to match
  *     watch      tells endpoints when there is work
  *     endpoint   decides when its two lanes may claim and start
  *     lane       holds claimed messages: caller or runner sends them, ledger records them

@@ -190,7 +190,7 @@ static void on_bell(void *context, const struct answer *answer)
     bool was_secured = watch->is_secured;
 
     watch->is_asking = false;
-    watch->is_secured = answer->ok && survey_read_yes(answer);
+    watch->is_secured = answer->ok && survey_read_bell(answer);
     watch->is_crowded &= watch->is_secured;
     /* Whatever was enqueued just before did not ring. */
     if (watch->is_secured) {

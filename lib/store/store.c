@@ -83,6 +83,14 @@ struct job store_job(const char *sql, answer_callback *on_answer, void *context)
                         .context = context};
 }
 
+struct job store_slow_job(const char *sql, answer_callback *on_answer, void *context)
+{
+    struct job job = store_job(sql, on_answer, context);
+
+    job.timeout = MINUTE;
+    return job;
+}
+
 void store_run(struct store *store, enum store_work work, const struct job *job)
 {
     pool_run(store->pools[work], job);

@@ -2,8 +2,8 @@
  * store.h - a relay's connections to PostgreSQL.
  *
  * Each kind of work has a pool of its own, so that none can hold up another. fleet.h, claim.h,
- * settle.h and survey.h send the jobs. Each has a function that sends one, and functions that read
- * a successful answer; strings read from an answer last only as long as it does.
+ * settle.h, survey.h and upkeep.h send the jobs. Each has a function that sends one, and functions
+ * that read a successful answer; strings read from an answer last only as long as it does.
  */
 #pragma once
 
@@ -44,5 +44,8 @@ void store_reconnect(struct store *store, const char *conninfo);
 
 /* A job of one statement, with the usual timeout. */
 struct job store_job(const char *sql, answer_callback *on_answer, void *context);
+
+/* The same for one that reads whole indexes or tables, dead rows included. */
+struct job store_slow_job(const char *sql, answer_callback *on_answer, void *context);
 
 void store_run(struct store *store, enum store_work work, const struct job *job);

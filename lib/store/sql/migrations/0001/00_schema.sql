@@ -26,3 +26,11 @@ LANGUAGE sql AS $$
     SELECT CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'local', true) END
 $$;
 
+-- Text from outside, which the database's encoding may be unable to hold.
+CREATE FUNCTION outbox.as_text(bytes bytea) RETURNS text
+LANGUAGE plpgsql STABLE STRICT AS $$
+BEGIN
+    RETURN convert_from(bytes, 'UTF8');
+EXCEPTION WHEN data_exception THEN
+    RETURN encode(bytes, 'escape');
+END $$;
