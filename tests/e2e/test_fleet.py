@@ -3,6 +3,7 @@
 import signal
 import time
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -244,3 +245,34 @@ def test_a_relays_own_clock_does_not_matter(db, receiver, start_relay, offset):
     assert sent(receiver) == ["retried", "retried", "delayed"]
     assert receiver.requests[2].arrived_at >= start + 0.5
     assert owners(db)["other"] == sound.pid and "lost its lease" not in sound.log
+
+
+# A busy machine can only lengthen these times, so each needs to be met just once.
+
+@pytest.mark.slow
+def test_a_killed_relay_is_replaced_within_the_lease_and_two_seconds(db, receiver, start_relay):
+    relays = [start_relay(db, {"e": receiver.url}, lease="2s")]
+    wait_for_owner(db, "e", relays[0])
+
+    def seconds_to_replace():
+        relays.append(wait_to_join(db, start_relay(db, {"e": receiver.url}, lease="2s")))
+        relays[-2].kill()
+        killed_at = time.monotonic()
+        db.enqueue("e")
+        eventually(db.count, 0)
+        return receiver.requests[-1].arrived_at - killed_at
+    eventually(lambda: seconds_to_replace() < 4)
+
+
+def test_a_rolling_restart_pauses_for_under_a_second(db, receiver, start_relay):
+    endpoints = {"e": {"url": receiver.url, "rate": "20/s"}}
+    db.enqueue_many("e", 1000)
+    relays = [start_relay(db, endpoints)]
+
+    def longest_pause():
+        first = len(receiver.wait_for(1)) - 1
+        relays.append(wait_to_join(db, start_relay(db, endpoints)))
+        relays[-2].stop()
+        requests = receiver.wait_for(len(receiver.requests) + 2)[first:]
+        return max(b.arrived_at - a.arrived_at for a, b in pairwise(requests))
+    eventually(lambda: longest_pause() < 1)
