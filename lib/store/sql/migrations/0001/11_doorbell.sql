@@ -6,10 +6,15 @@
 --
 -- Advisory locks here are (1869968482, n): 0 is the bell, 1 the assignment of leases, 2 migration.
 
+CREATE FUNCTION outbox.must_ring() RETURNS boolean
+LANGUAGE sql AS $$
+    SELECT NOT pg_try_advisory_xact_lock_shared(1869968482, 0)
+$$;
+
 CREATE FUNCTION outbox.ring(endpoint text) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
-    IF NOT pg_try_advisory_xact_lock_shared(1869968482, 0) THEN
+    IF outbox.must_ring() THEN
         PERFORM pg_notify('outbox_work', endpoint);
     END IF;
 END $$;

@@ -63,14 +63,19 @@ DECLARE
         WHEN payload IS NOT NULL AND body IS NOT NULL THEN 'give either payload or body, not both'
         WHEN size > 64 * 1024 * 1024 THEN format('the request is %s bytes, over the limit of 64 MiB', size)
         WHEN octet_length(ordering_key) > 1024 THEN 'ordering_key is longer than 1024 bytes'
-        WHEN octet_length(convert_to(idempotency_key, 'UTF8')) NOT BETWEEN 1 AND 255 THEN
-            'idempotency_key must be 1 to 255 bytes long'
-        WHEN idempotency_key ~ '[\x01-\x1f\x7f]|^ | $' THEN
-            'idempotency_key holds a line break or another control character, or starts or ends with a space'
-        WHEN method COLLATE "C" !~ '^[A-Za-z][-A-Za-z]{0,31}$' OR upper(method COLLATE "C") = 'CONNECT' THEN
-            'method must be an HTTP method, such as PUT'
     END;
 BEGIN
+    -- Each transaction prepares the expressions that it reaches, so rarer ones stand behind a test.
+    IF idempotency_key IS NOT NULL OR method IS NOT NULL THEN
+        problem := coalesce(problem, CASE
+            WHEN octet_length(convert_to(idempotency_key, 'UTF8')) NOT BETWEEN 1 AND 255 THEN
+                'idempotency_key must be 1 to 255 bytes long'
+            WHEN idempotency_key ~ '[\x01-\x1f\x7f]|^ | $' THEN
+                'idempotency_key holds a line break or another control character, or starts or ends with a space'
+            WHEN method COLLATE "C" !~ '^[A-Za-z][-A-Za-z]{0,31}$' OR upper(method COLLATE "C") = 'CONNECT' THEN
+                'method must be an HTTP method, such as PUT'
+        END);
+    END IF;
     IF path <> '' OR headers IS NOT NULL THEN
         problem := coalesce(problem, outbox.path_problem(path),
                             CASE WHEN headers IS NOT NULL THEN outbox.headers_problem(headers) END);
@@ -109,7 +114,9 @@ BEGIN
             END IF;
         END IF;
     END IF;
-    PERFORM outbox.announce(NEW.endpoint, NEW.ordering_key);
+    IF NEW.ordering_key IS NOT NULL OR outbox.must_ring() THEN
+        PERFORM outbox.announce(NEW.endpoint, NEW.ordering_key);
+    END IF;
     RETURN NEW;
 END $$;
 
