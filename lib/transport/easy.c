@@ -5,9 +5,18 @@
 
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 /* Long enough for the resolver to give up on one name server, after 5 s, and ask the next. */
 #define CONNECT_TIMEOUT (10 * SECOND)
+
+static bool environment_names_proxy(void)
+{
+    for (char **variable = environ; *variable != NULL; variable++)
+        if (strcasestr(*variable, "_proxy=") != NULL)
+            return true;
+    return false;
+}
 
 CURL *easy_new(const struct route *route, const char *protocols, char *error)
 {
@@ -26,6 +35,8 @@ CURL *easy_new(const struct route *route, const char *protocols, char *error)
     curl_easy_setopt(easy, CURLOPT_SSLKEY, tls->key);
     /* OpenSSL would otherwise ask the terminal for the password of an encrypted key. */
     curl_easy_setopt(easy, CURLOPT_KEYPASSWD, "");
+    if (!environment_names_proxy()) /* or libcurl searches it several times for each request */
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
     if (route->trust != NULL)
         trust_apply(route->trust, easy);
     return easy;

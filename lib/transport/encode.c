@@ -5,10 +5,16 @@
 #include <ctype.h>
 #include <curl/curl.h>
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
-#include <openssl/sha.h>
 #include <string.h>
 #include <sys/param.h>
+
+bool encode_fits_header(const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (((unsigned char)text[i] < ' ' && text[i] != '\t') || text[i] == '\x7f')
+            return false;
+    return true;
+}
 
 void encode_base64(struct buffer *out, const void *bytes, size_t length)
 {
@@ -57,20 +63,4 @@ void decode_percent(struct buffer *out, const char *text, size_t length)
     char *decoded = must(curl_easy_unescape(NULL, text, (int)length, &decoded_length));
     buffer_append(out, decoded, (size_t)decoded_length);
     curl_free(decoded);
-}
-
-struct digest digest_sha256(const void *bytes, size_t length)
-{
-    struct digest digest;
-
-    must(SHA256(bytes, length, digest.bytes));
-    return digest;
-}
-
-struct digest digest_hmac(const void *key, size_t key_length, const void *bytes, size_t length)
-{
-    struct digest digest;
-
-    must(HMAC(EVP_sha256(), key, (int)key_length, bytes, length, digest.bytes, NULL));
-    return digest;
 }

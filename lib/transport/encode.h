@@ -1,13 +1,12 @@
-/* encode.h - bytes as ASCII, and the digests that signatures need. */
+/* encode.h - bytes as the ASCII that URLs and headers can hold. */
 #pragma once
 
 #include "base/buffer.h"
 
-enum { SHA256_SIZE = 32 };
+#include <stdbool.h>
 
-struct digest {
-    unsigned char bytes[SHA256_SIZE];
-};
+/* Whether `text` has no control character but tab, and so cannot end its header or add another. */
+bool encode_fits_header(const char *text, size_t length);
 
 void encode_base64(struct buffer *out, const void *bytes, size_t length);
 void encode_hex(struct buffer *out, const void *bytes, size_t length);
@@ -17,6 +16,3 @@ void encode_percent(struct buffer *out, const char *bytes, size_t length, const 
 
 /* A "%" that begins no escape stands for itself. */
 void decode_percent(struct buffer *out, const char *text, size_t length);
-
-struct digest digest_sha256(const void *bytes, size_t length);
-struct digest digest_hmac(const void *key, size_t key_length, const void *bytes, size_t length);

@@ -1,6 +1,7 @@
 #include "transport/http/batch.h"
 
 #include "base/alloc.h"
+#include "transport/digest.h"
 #include "transport/encode.h"
 
 #include <jansson.h>

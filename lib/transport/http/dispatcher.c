@@ -17,27 +17,10 @@ struct channel_entry {
     size_t call_count;
 };
 
-void crew_init(struct crew *crew, struct hub *hub)
-{
-    *crew = (struct crew){.hub = hub};
-}
-
-void crew_free(struct crew *crew)
-{
-    crew_tell(crew, sender_free);
-}
-
-void crew_tell(struct crew *crew, void (*action)(struct sender *))
-{
-    for (size_t i = 0; i < SENDER_COUNT; i++)
-        if (crew->senders[i] != NULL)
-            action(crew->senders[i]);
-}
-
 static void close_channel(struct channel_entry *channel)
 {
     LIST_REMOVE(channel, idle_link);
-    channel->crew->channel_counts[channel->sender_index]--;
+    crew_unassign(channel->crew, channel->sender_index);
     sender_close_channel(&channel->handle);
 }
 
@@ -56,37 +39,23 @@ static void on_old_age(evutil_socket_t unused, short events, void *channel)
     retire(channel);
 }
 
-/* The thread with the fewest channels of other targets, and then with the fewest in all. A burst of
- * handshakes thus stays off another endpoint's thread for as long as it can. */
-static size_t choose_sender(const struct dispatcher *dispatcher)
+static size_t assign_sender(const struct dispatcher *dispatcher)
 {
-    const size_t *all = dispatcher->crew->channel_counts;
     const struct channel_entry *channel = NULL;
-    size_t own[SENDER_COUNT] = {0};
-    size_t best = 0;
+    size_t own[CREW_SIZE] = {0};
 
     TAILQ_FOREACH (channel, &dispatcher->channels, dispatcher_link)
         own[channel->sender_index]++;
-    for (size_t i = 1; i < SENDER_COUNT; i++) {
-        size_t others = all[i] - own[i];
-        size_t fewest = all[best] - own[best];
-
-        if (others < fewest || (others == fewest && all[i] < all[best]))
-            best = i;
-    }
-    return best;
+    return crew_assign(dispatcher->crew, own);
 }
 
 static struct channel_entry *open_channel(struct dispatcher *dispatcher)
 {
     struct crew *crew = dispatcher->crew;
     struct channel_entry *channel = xcalloc(1, sizeof *channel);
-    size_t index = choose_sender(dispatcher);
+    size_t index = assign_sender(dispatcher);
 
-    if (crew->senders[index] == NULL)
-        crew->senders[index] = sender_new(crew->hub);
-    crew->channel_counts[index]++;
-    sender_open_channel(crew->senders[index], &dispatcher->target, &channel->handle);
+    sender_open_channel(crew_sender(crew, index), &dispatcher->target, &channel->handle);
     channel->crew = crew;
     channel->dispatcher = dispatcher;
     channel->sender_index = index;

@@ -7,29 +7,13 @@
  */
 #pragma once
 
-#include "transport/http/sender.h"
-
-enum { SENDER_COUNT = 4 };
-
-/* The threads, which all dispatchers share. */
-struct crew {
-    struct hub *hub;
-    struct sender *senders[SENDER_COUNT]; /* NULL until needed */
-    size_t channel_counts[SENDER_COUNT];
-    LIST_HEAD(, channel_entry) idle;
-};
+#include "transport/http/crew.h"
 
 struct dispatcher {
     struct crew *crew;
     struct target target;
     TAILQ_HEAD(, channel_entry) channels; /* those that take calls */
 };
-
-void crew_init(struct crew *crew, struct hub *hub);
-void crew_free(struct crew *crew);
-
-/* Applies `action` to each running sender. */
-void crew_tell(struct crew *crew, void (*action)(struct sender *));
 
 void dispatcher_init(struct dispatcher *dispatcher, struct crew *crew,
                      const struct endpoint_config *endpoint);

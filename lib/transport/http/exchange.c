@@ -93,6 +93,9 @@ static void set_url(struct exchange *exchange, bool is_plain)
 {
     const char *url = exchange->outgoing.url.data;
 
+    if (is_plain && exchange->has_plain_url)
+        return;
+    exchange->has_plain_url = is_plain;
     if (is_plain && exchange->plain_url == NULL) {
         exchange->plain_url = must(curl_url());
         curl_url_set(exchange->plain_url, CURLUPART_URL, url, CURLU_PATH_AS_IS);

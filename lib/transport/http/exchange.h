@@ -18,7 +18,8 @@ struct exchange {
     CURL *easy; /* its CURLINFO_PRIVATE is the exchange */
     struct call *call;
     struct target *target;
-    CURLU *plain_url; /* parsed, for calls that add no path */
+    CURLU *plain_url;   /* parsed, for calls that add no path */
+    bool has_plain_url; /* the handle is set to that one */
     struct outgoing outgoing;
     struct response response;
     unsigned sends;

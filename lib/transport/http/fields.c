@@ -1,6 +1,7 @@
 #include "transport/http/fields.h"
 
 #include "base/alloc.h"
+#include "transport/encode.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -74,14 +75,6 @@ static bool belongs_to_connection(const char *name, size_t length)
     return false;
 }
 
-bool fields_value_is_valid(const char *value, size_t length)
-{
-    for (size_t i = 0; i < length; i++)
-        if (((unsigned char)value[i] < ' ' && value[i] != '\t') || value[i] == '\x7f')
-            return false;
-    return true;
-}
-
 bool fields_add_lines(struct fields *fields, const char *lines, struct error *err)
 {
     static const char TOKEN[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
@@ -96,7 +89,7 @@ bool fields_add_lines(struct fields *fields, const char *lines, struct error *er
             return error_set(err, "a header's name is empty or has a character that HTTP forbids");
 
         const char *value = line + name_length + 1;
-        if (!fields_value_is_valid(value, (size_t)(end - value)))
+        if (!encode_fits_header(value, (size_t)(end - value)))
             return error_set(err, "header %.*s has a control character", (int)name_length, line);
         if (!belongs_to_connection(line, name_length) && !is_set(fields, limit, line, name_length))
             add(fields, line, name_length, value, (size_t)(end - value));

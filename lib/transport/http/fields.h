@@ -27,8 +27,5 @@ void fields_add(struct fields *fields, const char *name, const char *value);
  * case, or belongs to the connection. Fails on a line that is no header. */
 MUST_CHECK bool fields_add_lines(struct fields *fields, const char *lines, struct error *err);
 
-/* Whether `value` can stand in a header. */
-bool fields_value_is_valid(const char *value, size_t length);
-
 /* Valid until the next change. */
 struct curl_slist *fields_list(struct fields *fields);

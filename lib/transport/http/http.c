@@ -10,19 +10,30 @@
 #include "transport/http/oauth.h"
 #include "transport/http/resets.h"
 
+#include <malloc.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct http_route {
     struct dispatcher dispatcher;
     struct oauth *oauth; /* or NULL */
 };
 
+/* libcurl takes and frees 80 KiB for each request over TLS. By default glibc hands that back to the
+ * kernel and faults it in again, burst after burst. Setting one threshold freezes the other. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+    mallopt(M_MMAP_THRESHOLD, 4 << 20);
+}
+
 static void *engine_new(struct hub *hub)
 {
     struct crew *crew = xmalloc(sizeof *crew);
 
     resets_init();
-    crew_init(crew, hub);
+    keep_freed_memory();
+    crew_init(crew, hub, sysconf(_SC_NPROCESSORS_ONLN));
     return crew;
 }
 

@@ -1,5 +1,6 @@
 #include "transport/http/outgoing.h"
 
+#include "transport/encode.h"
 #include "transport/http/batch.h"
 #include "transport/http/form.h"
 #include "transport/http/sigv4.h"
@@ -57,7 +58,7 @@ static bool compose_headers(struct outgoing *outgoing, const struct target *targ
     struct fields *fields = &outgoing->fields;
     bool is_aws = endpoint->auth.kind == AUTH_AWS;
 
-    if (!fields_value_is_valid(key, strlen(key)))
+    if (!encode_fits_header(key, strlen(key)))
         return error_set(err, "the idempotency key has a control character");
 
     fields_clear(fields);

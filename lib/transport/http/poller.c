@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/socket.h>
 
-struct watch {
+struct poller_entry {
     struct event event;
     struct poller *poller;
     void *context; /* NULL while libcurl has no interest */
@@ -17,7 +17,7 @@ struct watch {
     bool kept, may_speak;
 };
 
-static struct watch *find(struct poller *poller, int socket)
+static struct poller_entry *find(struct poller *poller, int socket)
 {
     size_t index = (size_t)socket;
 
@@ -27,7 +27,7 @@ static struct watch *find(struct poller *poller, int socket)
             poller->by_socket[poller->size++] = NULL;
     }
     if (poller->by_socket[index] == NULL) {
-        poller->by_socket[index] = xcalloc(1, sizeof(struct watch));
+        poller->by_socket[index] = xcalloc(1, sizeof(struct poller_entry));
         poller->by_socket[index]->poller = poller;
         poller->by_socket[index]->socket = socket;
     }
@@ -36,17 +36,17 @@ static struct watch *find(struct poller *poller, int socket)
 
 static void on_event(evutil_socket_t socket, short events, void *argument);
 
-static void await(struct watch *watch, short events)
+static void await(struct poller_entry *entry, short events)
 {
-    if (events == watch->awaited)
+    if (events == entry->awaited)
         return;
-    if (watch->awaited != 0)
-        event_del(&watch->event);
-    watch->awaited = events;
+    if (entry->awaited != 0)
+        event_del(&entry->event);
+    entry->awaited = events;
     if (events != 0) {
-        event_assign(&watch->event, watch->poller->loop, watch->socket,
-                     (short)(events | EV_PERSIST), on_event, watch);
-        event_add(&watch->event, NULL);
+        event_assign(&entry->event, entry->poller->loop, entry->socket,
+                     (short)(events | EV_PERSIST), on_event, entry);
+        event_add(&entry->event, NULL);
     }
 }
 
@@ -61,46 +61,46 @@ static void hang_up(int socket)
 }
 
 /* Asks afresh, because libcurl may have read what caused the event. */
-static void guard_idle(struct watch *watch)
+static void guard_idle(struct poller_entry *entry)
 {
-    struct pollfd trouble = {.fd = watch->socket, .events = watch->may_speak ? POLLRDHUP : POLLIN};
+    struct pollfd trouble = {.fd = entry->socket, .events = entry->may_speak ? POLLRDHUP : POLLIN};
 
     if (poll(&trouble, 1, 0) > 0) {
-        await(watch, 0);
-        hang_up(watch->socket);
-    } else if (watch->may_speak) {
-        await(watch, EV_READ | EV_ET); /* what it said waits for libcurl */
+        await(entry, 0);
+        hang_up(entry->socket);
+    } else if (entry->may_speak) {
+        await(entry, EV_READ | EV_ET); /* what it said waits for libcurl */
     }
 }
 
 static void on_event(evutil_socket_t socket, short events, void *argument)
 {
-    struct watch *watch = argument;
+    struct poller_entry *entry = argument;
 
-    if (watch->context == NULL)
-        guard_idle(watch);
+    if (entry->context == NULL)
+        guard_idle(entry);
     else
-        watch->poller->on_ready(watch->context, socket,
+        entry->poller->on_ready(entry->context, socket,
                                 (events & EV_READ ? CURL_CSELECT_IN : 0) |
                                     (events & EV_WRITE ? CURL_CSELECT_OUT : 0));
 }
 
 void poller_set(struct poller *poller, int socket, int what, void *context)
 {
-    struct watch *watch = find(poller, socket);
+    struct poller_entry *entry = find(poller, socket);
 
-    watch->context = context;
-    await(watch,
+    entry->context = context;
+    await(entry,
           (short)((what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0)));
 }
 
 void poller_set_idle(struct poller *poller, int socket, bool may_speak)
 {
-    struct watch *watch = find(poller, socket);
+    struct poller_entry *entry = find(poller, socket);
 
-    watch->context = NULL;
-    watch->may_speak = may_speak;
-    await(watch, watch->kept ? EV_READ : 0);
+    entry->context = NULL;
+    entry->may_speak = may_speak;
+    await(entry, entry->kept ? EV_READ : 0);
 }
 
 void poller_keep(struct poller *poller, int socket)
@@ -115,12 +115,12 @@ bool poller_is_kept(struct poller *poller, int socket)
 
 bool poller_forget(struct poller *poller, int socket)
 {
-    struct watch *watch = find(poller, socket);
-    bool was_kept = watch->kept;
+    struct poller_entry *entry = find(poller, socket);
+    bool was_kept = entry->kept;
 
-    await(watch, 0);
-    watch->context = NULL;
-    watch->kept = false;
+    await(entry, 0);
+    entry->context = NULL;
+    entry->kept = false;
     return was_kept;
 }
 

@@ -19,7 +19,7 @@ typedef void poller_callback(void *context, int socket, int events);
 struct poller {
     struct event_base *loop;
     poller_callback *on_ready;
-    struct watch **by_socket;
+    struct poller_entry **by_socket;
     size_t size;
 };
 

@@ -1,6 +1,7 @@
 #include "transport/http/sigv4.h"
 
 #include "base/alloc.h"
+#include "transport/digest.h"
 #include "transport/encode.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/secrets.h"
-#include "transport/http/fields.h"
+#include "transport/encode.h"
 #include "transport/http/response.h"
 
 #include <jansson.h>
@@ -30,7 +30,7 @@ struct token *token_parse(const struct buffer *body, usec asked_at, usec now, st
 
     if (value == NULL || *value == '\0') {
         error_set(err, "the answer is not JSON with an access_token");
-    } else if (!fields_value_is_valid(value, strlen(value))) {
+    } else if (!encode_fits_header(value, strlen(value))) {
         error_set(err, "the access_token has a control character");
     } else if (strlen(value) > LONGEST_SECRET) {
         error_set(err, "the access_token is over %d KiB", LONGEST_SECRET >> 10);

@@ -1,5 +1,6 @@
 #include "transport/smtp/address.h"
 
+#include "transport/encode.h"
 #include "transport/smtp/mime.h"
 
 #include <ctype.h>
@@ -63,7 +64,7 @@ bool address_parse(struct address *address, const char *text, struct error *err)
     const char *opening = strrchr(text, '<');
     const char *closing = opening != NULL ? strchr(opening, '>') : NULL;
 
-    if (mime_has_control(text))
+    if (!encode_fits_header(text, strlen(text)))
         return error_set(err, "an address has a line break or another control character");
     if (closing != NULL && closing[1 + strspn(closing + 1, " \t")] == '\0') {
         append_trimmed(&address->name, text, opening);

@@ -1,6 +1,7 @@
 #include "transport/smtp/letter.h"
 
 #include "base/alloc.h"
+#include "transport/digest.h"
 #include "transport/encode.h"
 #include "transport/smtp/address.h"
 #include "transport/smtp/mime.h"
@@ -144,7 +145,8 @@ static bool add_own_headers(struct letter *letter, const char *lines, struct err
     for (char *line = strtok_r(copy, "\n", &rest); line && ok; line = strtok_r(NULL, "\n", &rest)) {
         size_t length = strcspn(line, ": \t");
 
-        ok = length > 0 && length <= LONGEST_NAME && line[length] == ':' && !mime_has_control(line);
+        ok = length > 0 && length <= LONGEST_NAME && line[length] == ':' &&
+             encode_fits_header(line, strlen(line));
         if (ok && !is_reserved(line)) {
             char *value = line + length + 1;
 
@@ -192,7 +194,7 @@ static bool add_payload(struct letter *letter, const json_t *payload, struct err
             return false;
     if (letter->recipients == NULL)
         return error_set(err, "an email needs an address in \"to\", \"cc\" or \"bcc\"");
-    if (subject != NULL && mime_has_control(subject))
+    if (subject != NULL && !encode_fits_header(subject, strlen(subject)))
         return error_set(err, "\"subject\" has a line break or another control character");
     if (subject != NULL)
         mime_append_header(&letter->text, "Subject", subject);

@@ -12,14 +12,6 @@ enum {
     LONGEST_BODY_LINE = 76,
 };
 
-bool mime_has_control(const char *text)
-{
-    for (; *text != '\0'; text++)
-        if (((unsigned char)*text < ' ' && *text != '\t') || *text == '\x7f')
-            return true;
-    return false;
-}
-
 /* Whether a reader would get `text` back if it were written as it is. */
 static bool is_plain(const char *text)
 {

@@ -3,11 +3,6 @@
 
 #include "base/buffer.h"
 
-#include <stdbool.h>
-
-/* Other than a tab. Such text cannot go in a header. */
-bool mime_has_control(const char *text);
-
 /* A whole header of free text, such as Subject. */
 void mime_append_header(struct buffer *out, const char *name, const char *text);
 

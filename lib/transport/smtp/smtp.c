@@ -2,14 +2,14 @@
  * smtp.c - the email kind of transport.
  *
  * libcurl blocks while a mail server considers a letter, even under its multi interface. So each
- * call in flight has a courier: a thread with a session of its own. Couriers are hired as calls
+ * call in flight has a courier: a thread with a mailer of its own. Couriers are hired as calls
  * need them, and dismissed after a few idle seconds.
  */
 #include "base/alloc.h"
 #include "transport/kind.h"
 #include "transport/reply.h"
 #include "transport/smtp/address.h"
-#include "transport/smtp/session.h"
+#include "transport/smtp/mailer.h"
 #include "transport/thread.h"
 
 #include <semaphore.h>
@@ -23,7 +23,7 @@ struct courier {
     struct event *idle_timer;
     size_t descriptors;
     pthread_t thread;
-    struct session *session;
+    struct mailer *mailer;
     sem_t summons;
     struct call *call; /* set before each summons; NULL dismisses */
 };
@@ -44,7 +44,7 @@ static void *run(void *argument)
         struct call *call = courier->call;
         if (call == NULL)
             return NULL;
-        session_send(courier->session, call);
+        mailer_send(courier->mailer, call);
         mailbox_post_one(&courier->office->hub->finished, call);
     }
 }
@@ -57,7 +57,7 @@ static void summon(struct courier *courier, struct call *call)
 
 static void courier_free(struct courier *courier)
 {
-    session_free(courier->session);
+    mailer_free(courier->mailer);
     descriptors_hold(&courier->office->hub->descriptors, &courier->descriptors, 0);
     event_free(courier->idle_timer);
     sem_destroy(&courier->summons);
@@ -86,7 +86,7 @@ static struct courier *hire(struct office *office, struct call *call)
     struct courier *courier = xcalloc(1, sizeof *courier);
 
     courier->office = office;
-    courier->session = session_new(office->hub, call->route);
+    courier->mailer = mailer_new(office->hub, call->route);
     courier->idle_timer = must(evtimer_new(office->hub->loop, on_idle, courier));
     sem_init(&courier->summons, 0, 0);
     if (!descriptors_hold(&office->hub->descriptors, &courier->descriptors,

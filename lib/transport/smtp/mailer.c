@@ -1,4 +1,4 @@
-#include "transport/smtp/session.h"
+#include "transport/smtp/mailer.h"
 
 #include "base/alloc.h"
 #include "config/url.h"
@@ -13,7 +13,7 @@
 #include <sys/param.h>
 #include <sys/socket.h>
 
-struct session {
+struct mailer {
     const struct hub *hub;
     CURL *easy;
     char error[CURL_ERROR_SIZE];
@@ -25,34 +25,34 @@ struct session {
     usec timeout_at;
 };
 
-static bool is_past_deadline(const struct session *session)
+static bool is_past_deadline(const struct mailer *mailer)
 {
-    return clock_now() >= session->hub->deadline;
+    return clock_now() >= mailer->hub->deadline;
 }
 
 /* A server drops a letter that does not end, so refusing here keeps the deadline exactly. */
 static size_t on_read(char *bytes, size_t size, size_t count, void *argument)
 {
-    struct session *session = argument;
-    const struct buffer *text = &session->letter.text;
-    size_t length = MIN(size * count, text->length - session->bytes_sent);
+    struct mailer *mailer = argument;
+    const struct buffer *text = &mailer->letter.text;
+    size_t length = MIN(size * count, text->length - mailer->bytes_sent);
 
-    if (is_past_deadline(session))
+    if (is_past_deadline(mailer))
         return CURL_READFUNC_ABORT;
-    memcpy(bytes, text->data + session->bytes_sent, length);
-    session->bytes_sent += length;
-    if (length > 0 && session->bytes_sent == text->length)
-        dialogue_commit(&session->dialogue);
+    memcpy(bytes, text->data + mailer->bytes_sent, length);
+    mailer->bytes_sent += length;
+    if (length > 0 && mailer->bytes_sent == text->length)
+        dialogue_commit(&mailer->dialogue);
     return length;
 }
 
 /* Runs at least once a second, even while libcurl waits for the answer to QUIT. */
 static int on_progress(void *argument, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
 {
-    const struct session *session = argument;
+    const struct mailer *mailer = argument;
 
     (void)a, (void)b, (void)c, (void)d;
-    return is_past_deadline(session) || clock_now() >= session->timeout_at;
+    return is_past_deadline(mailer) || clock_now() >= mailer->timeout_at;
 }
 
 static int on_trace(CURL *easy, curl_infotype type, char *bytes, size_t length, void *dialogue)
@@ -101,76 +101,76 @@ static void set_security(CURL *easy, const struct endpoint_config *endpoint)
     }
 }
 
-struct session *session_new(const struct hub *hub, const struct route *route)
+struct mailer *mailer_new(const struct hub *hub, const struct route *route)
 {
-    struct session *session = xcalloc(1, sizeof *session);
-    CURL *easy = session->easy = easy_new(route, "smtp,smtps", session->error);
+    struct mailer *mailer = xcalloc(1, sizeof *mailer);
+    CURL *easy = mailer->easy = easy_new(route, "smtp,smtps", mailer->error);
 
-    session->hub = hub;
+    mailer->hub = hub;
     set_security(easy, route->endpoint);
     curl_easy_setopt(easy, CURLOPT_URL, route->endpoint->url);
     curl_easy_setopt(easy, CURLOPT_MAXLIFETIME_CONN, (long)(CONNECTION_LIFETIME / SECOND));
     curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L);
     curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_read);
-    curl_easy_setopt(easy, CURLOPT_READDATA, session);
+    curl_easy_setopt(easy, CURLOPT_READDATA, mailer);
     curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
-    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, session);
+    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, mailer);
     /* The trace is the only way to see which command an answer belongs to. It goes nowhere else. */
     curl_easy_setopt(easy, CURLOPT_DEBUGFUNCTION, on_trace);
-    curl_easy_setopt(easy, CURLOPT_DEBUGDATA, &session->dialogue);
+    curl_easy_setopt(easy, CURLOPT_DEBUGDATA, &mailer->dialogue);
     curl_easy_setopt(easy, CURLOPT_VERBOSE, 1L);
-    return session;
+    return mailer;
 }
 
-void session_free(struct session *session)
+void mailer_free(struct mailer *mailer)
 {
     curl_socket_t socket = CURL_SOCKET_BAD;
 
     /* libcurl would wait two minutes for a silent server to answer QUIT. */
-    curl_easy_getinfo(session->easy, CURLINFO_ACTIVESOCKET, &socket);
+    curl_easy_getinfo(mailer->easy, CURLINFO_ACTIVESOCKET, &socket);
     if (socket != CURL_SOCKET_BAD)
         shutdown(socket, SHUT_RD);
-    curl_easy_cleanup(session->easy);
-    dialogue_free(&session->dialogue);
-    free(session);
+    curl_easy_cleanup(mailer->easy);
+    dialogue_free(&mailer->dialogue);
+    free(mailer);
 }
 
-static void transmit(struct session *session, struct call *call)
+static void transmit(struct mailer *mailer, struct call *call)
 {
-    CURL *easy = session->easy;
+    CURL *easy = mailer->easy;
 
-    session->bytes_sent = 0;
-    session->timeout_at = call->transit.started_at + call->route->endpoint->timeout;
-    dialogue_free(&session->dialogue);
-    easy_set_timeout(easy, session->timeout_at - clock_now());
-    curl_easy_setopt(easy, CURLOPT_MAIL_FROM, session->letter.sender);
-    curl_easy_setopt(easy, CURLOPT_MAIL_RCPT, session->letter.recipients);
-    curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, (curl_off_t)session->letter.text.length);
+    mailer->bytes_sent = 0;
+    mailer->timeout_at = call->transit.started_at + call->route->endpoint->timeout;
+    dialogue_free(&mailer->dialogue);
+    easy_set_timeout(easy, mailer->timeout_at - clock_now());
+    curl_easy_setopt(easy, CURLOPT_MAIL_FROM, mailer->letter.sender);
+    curl_easy_setopt(easy, CURLOPT_MAIL_RCPT, mailer->letter.recipients);
+    curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, (curl_off_t)mailer->letter.text.length);
 
     CURLcode result = curl_easy_perform(easy);
-    bool sent = session->dialogue.stage == STAGE_COMMITTED;
+    bool sent = mailer->dialogue.stage == STAGE_COMMITTED;
 
-    if (dialogue_judge(&session->dialogue, call->keep_response, &call->reply))
+    if (dialogue_judge(&mailer->dialogue, call->keep_response, &call->reply))
         return;
-    if (is_past_deadline(session))
+    if (is_past_deadline(mailer))
         reply_cut_off(&call->reply, sent);
     else if (result == CURLE_ABORTED_BY_CALLBACK)
         reply_unanswered(&call->reply, sent, "the mail server timed out");
     else
-        easy_explain_failure(result, session->error, sent, &call->reply);
+        easy_explain_failure(result, mailer->error, sent, &call->reply);
 }
 
-void session_send(struct session *session, struct call *call)
+void mailer_send(struct mailer *mailer, struct call *call)
 {
     struct error err;
 
-    if (!letter_compose(&session->letter, call->route->endpoint, call->requests[0], clock_date(),
+    if (!letter_compose(&mailer->letter, call->route->endpoint, call->requests[0], clock_date(),
                         &err))
         reply_reject(&call->reply, err.text);
-    else if (is_past_deadline(session))
+    else if (is_past_deadline(mailer))
         reply_cut_off(&call->reply, false);
     else
-        transmit(session, call);
-    letter_free(&session->letter);
+        transmit(mailer, call);
+    letter_free(&mailer->letter);
 }
