@@ -225,6 +225,28 @@ static void other_services_sign_the_path_escaped_again(void **state)
                         "fc23d82c3b98aad8f44ffd271265c0685defbb06d39524270925e2fad3d60ba1");
 }
 
+static void a_fuzzed_object_path_is_sent_as_it_was_signed(void **state)
+{
+    (void)state;
+    static const char *const pieces[] = {"/",   "?", "&", "=", "+", "%", "%2f", "%00",
+                                         "%C3", "é", " ", "a", "B", "~", NULL};
+    struct buffer path = {0};
+    struct buffer signature = {0};
+
+    for (unsigned long round = fuzz_begin(1000); round > 0; round--) {
+        buffer_truncate(&signature, 0);
+        buffer_append_text(&signature, aws_signature(TEXT("s3"), fuzz_text(&path, pieces, 10)));
+
+        /* The server makes what arrives canonical, which must change nothing. */
+        buffer_truncate(&path, 0);
+        buffer_append_text(&path, outgoing.url.data + strlen(endpoint.url));
+        assert_string_equal(aws_signature(TEXT("s3"), path.data), signature.data);
+        assert_string_equal(outgoing.url.data + strlen(endpoint.url), path.data);
+    }
+    buffer_free(&path);
+    buffer_free(&signature);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -235,6 +257,8 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_webhook_matches_the_published_vector, set_up, tear_down),
         cmocka_unit_test_setup_teardown(s3_signatures_match_the_examples_in_its_manual, set_up,
+                                        tear_down),
+        cmocka_unit_test_setup_teardown(a_fuzzed_object_path_is_sent_as_it_was_signed, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(other_services_sign_the_path_escaped_again, set_up,
                                         tear_down),

@@ -70,6 +70,29 @@ static void each_status_has_a_verdict_an_effect_and_a_sign(void **state)
     assert_null(reply.error);
 }
 
+static void only_a_well_formed_final_status_line_counts(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *lines;
+        int status;
+    } cases[] = {
+        {"HTTP/1.1 204 No Content", 204},
+        {"HTTP/2 200 ", 200},
+        {"HTTP/1.1 100 Continue\n\nHTTP/1.0 500", 500},
+        {"HTTP/1.1 500\nHTTP/1.1 200 a: b", 500},
+        {"http/1.1 500", 0},
+        {"HTTP/ 200", 0},
+        {"HTTP/1.1 2000", 0},
+        {"HTTP/1.1 20", 0},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        begin(0, cases[i].lines, false);
+        assert_int_equal(response.status, cases[i].status);
+    }
+}
+
 static void stripe_overrides_the_retry_list(void **state)
 {
     (void)state;
@@ -169,16 +192,41 @@ static void fuzzed_headers_give_valid_json(void **state)
     buffer_free(&headers);
 }
 
+static void a_fuzzed_status_is_one_that_was_written(void **state)
+{
+    (void)state;
+    static const char *const pieces[] = {"\nHTTP/", "\nHTTP/1.1 ", "\nhttp/", "2", ".",  " ",
+                                         "200",     "100",         "-",       "x", "\r", NULL};
+    struct buffer lines = {0};
+    unsigned long successes_seen = 0;
+
+    for (unsigned long round = fuzz_begin(5000); round > 0; round--) {
+        begin(0, fuzz_text(&lines, pieces, 6), false);
+        if (response.status == 0)
+            continue;
+
+        char *written = xasprintf(" %d", response.status);
+        assert_in_range(response.status, 200, 999);
+        assert_non_null(strstr(lines.data, written));
+        successes_seen += response_is_success(&response);
+        free(written);
+    }
+    assert_true(successes_seen > 0);
+    buffer_free(&lines);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_status_has_a_verdict_an_effect_and_a_sign),
+        cmocka_unit_test(only_a_well_formed_final_status_line_counts),
         cmocka_unit_test(stripe_overrides_the_retry_list),
         cmocka_unit_test(retry_after_is_read_in_both_forms_and_clamped),
         cmocka_unit_test(headers_become_json_without_cookies_or_secrets),
         cmocka_unit_test(no_part_of_a_secret_survives_the_cut),
         cmocka_unit_test(an_endless_body_is_cut_and_a_broken_one_dropped),
         cmocka_unit_test(fuzzed_headers_give_valid_json),
+        cmocka_unit_test(a_fuzzed_status_is_one_that_was_written),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
