@@ -61,9 +61,12 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- A message that is being sent needs no announcing: the end of its flight leaves a hint.
+-- A message that is being sent needs no announcing: the end of its flight leaves a hint. Nor does one
+-- without a key while no relay sleeps, which outbox.ring would find at half the cost of a bulk retry.
 CREATE TRIGGER announce_update AFTER UPDATE OF run_at, phase, endpoint, ordering_key ON outbox.message
-    FOR EACH ROW WHEN (OLD.epoch IS NULL OR OLD.phase = 'finishing')
+    FOR EACH ROW WHEN ((OLD.epoch IS NULL OR OLD.phase = 'finishing')
+                       AND (OLD.ordering_key IS NOT NULL OR NEW.ordering_key IS NOT NULL
+                            OR NOT pg_try_advisory_xact_lock_shared(1869968482, 0)))
     EXECUTE FUNCTION outbox.announce_change();
 CREATE TRIGGER announce_delete AFTER DELETE ON outbox.message
     FOR EACH ROW WHEN (OLD.ordering_key IS NOT NULL AND (OLD.epoch IS NULL OR OLD.phase = 'finishing'))

@@ -1,15 +1,14 @@
 -- Each message's state, and why it has not gone.
 
 -- Its state if no other message were in its way.
-CREATE FUNCTION outbox.own_state(
-    phase outbox.phase, epoch bigint, failures integer, run_at timestamptz, live_epochs bigint[]
-) RETURNS text
-LANGUAGE sql STABLE PARALLEL SAFE AS $$
+CREATE FUNCTION outbox.own_state(phase outbox.phase, is_with_relay boolean, has_failed boolean, is_early boolean)
+RETURNS text
+LANGUAGE sql IMMUTABLE PARALLEL SAFE AS $$
     SELECT CASE WHEN phase = 'dead' THEN 'dead'
                 WHEN phase = 'finishing' THEN 'finishing'
-                WHEN epoch IS NOT NULL AND epoch = ANY (live_epochs) THEN 'sending'
-                WHEN failures > 0 THEN 'retrying'
-                WHEN run_at > now() THEN 'scheduled'
+                WHEN is_with_relay THEN 'sending'
+                WHEN has_failed THEN 'retrying'
+                WHEN is_early THEN 'scheduled'
                 ELSE 'ready' END
 $$;
 
@@ -23,7 +22,8 @@ SELECT m.*, own.state AS own_state, key.blocked_by,
             ELSE own.state END AS state
 FROM outbox.message m,
 LATERAL (
-    SELECT outbox.own_state(m.phase, m.epoch, m.failures, m.run_at, ARRAY(SELECT epoch FROM outbox.live_lease))
+    SELECT outbox.own_state(m.phase, m.epoch IS NOT NULL AND m.epoch = ANY (ARRAY(SELECT epoch FROM outbox.live_lease)),
+                            m.failures > 0, m.run_at > now())
 ) own (state),
 LATERAL (
     SELECT CASE WHEN m.ordering_key IS NOT NULL AND m.phase = 'pending' THEN nullif(coalesce(

@@ -3,6 +3,9 @@
 -- Counts every message in one pass, which may run in parallel. Looking up each one's head, as
 -- outbox.standing does, would take many times as long; instead the messages of a key are grouped by
 -- their own state, and all that could go but the head are blocked.
+--
+-- Grouping by booleans tells the planner that groups are few, so each worker counts its own rows.
+-- Grouped by a function of run_at, every row would travel to the leader.
 CREATE FUNCTION outbox.count_states()
 RETURNS TABLE (endpoint text, state text, messages bigint, waiting_since timestamptz)
 LANGUAGE plpgsql STABLE
@@ -11,17 +14,18 @@ SET plan_cache_mode = force_custom_plan AS $$
 #variable_conflict use_column
 DECLARE
     live_epochs constant bigint[] := ARRAY(SELECT epoch FROM outbox.live_lease);
+    at constant timestamptz := now();
     far_ahead constant bigint := 1::bigint << 62;
 BEGIN
     RETURN QUERY
     WITH alike AS (
         SELECT endpoint, ordering_key,
-               outbox.own_state(phase, epoch, failures, run_at, live_epochs) COLLATE "C" AS state,
+               outbox.own_state(phase, epoch = ANY (live_epochs), failures > 0, run_at > at) COLLATE "C" AS state,
                count(*) AS messages,
                min(CASE WHEN at_front THEN id - far_ahead - far_ahead
                         WHEN epoch IS NOT NULL THEN id - far_ahead ELSE id END) AS place,
                min(greatest(created_at, least(scheduled_at, run_at))) AS since
-        FROM outbox.message GROUP BY 1, 2, 3
+        FROM outbox.message GROUP BY 1, 2, phase, epoch = ANY (live_epochs), failures > 0, run_at > at
     ), split AS (
         SELECT endpoint, state, sum(messages)::bigint AS messages, sum(blocked)::bigint AS blocked,
                min(since) AS since
