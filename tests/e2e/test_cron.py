@@ -9,6 +9,7 @@ import psycopg
 import pytest
 
 ROUNDS = int(os.environ.get("OUTBOXD_FUZZ_SCALE", "1"))
+SEED = int(os.environ.get("OUTBOXD_FUZZ_SEED", "1"))
 MINUTE = timedelta(minutes=1)
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 WEEKDAYS = "sun mon tue wed thu fri sat".split()
@@ -84,7 +85,7 @@ def model(fields, ticks):
 
 
 def test_runs_agree_with_the_model_across_clock_changes(db):
-    rng = random.Random(4)
+    rng = random.Random(SEED)
     compared = 0
     for zone, date in CHANGES:
         instants = [utc(date) + n * MINUTE for n in range(-20 * 60, 30 * 60)]
@@ -146,7 +147,7 @@ def test_bad_expressions_and_zones_are_refused_with_the_cause(db):
 
 
 def test_garbage_is_refused_or_gives_a_future_time(db):
-    rng = random.Random(5)
+    rng = random.Random(SEED)
     pieces = [*"*-/,0127 \t\n'\\%@?#é٣", "31", "60", "jan", "SUN", "99999999999999999999"]
     accepted = 0
     for _ in range(600 * ROUNDS):

@@ -1,9 +1,10 @@
-/* Seeded fuzzing, for the sanitizers to watch. OUTBOXD_FUZZ_SCALE=100 runs 100 times as long. */
+/* Seeded fuzzing, for the sanitizers to watch. */
 #include "base/alloc.h"
 #include "base/secrets.h"
 #include "config/quantity.h"
 #include "config/substitute.h"
 #include "support/config_text.h"
+#include "support/fuzz.h"
 #include "support/test.h"
 
 #include <math.h>
@@ -12,21 +13,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#define ANY_OF(array) (array)[below(COUNT_OF(array))]
-
-static size_t below(size_t bound)
-{
-    static unsigned short seed[3] = {1, 2, 3};
-
-    return (size_t)nrand48(seed) % bound;
-}
-
-static long rounds(long usual)
-{
-    const char *scale = getenv("OUTBOXD_FUZZ_SCALE");
-
-    return usual * (scale != NULL ? strtol(scale, NULL, 10) : 1);
-}
+#define ANY_OF(array) (array)[fuzz_below(COUNT_OF(array))]
 
 static const char *const files[] = {
     "database: host=h password='a\\'b'\nlease: 2s\nlog: {level: info}\n"
@@ -60,14 +47,14 @@ static void mutate(struct buffer *text)
                                              "${LINES}", "999999999999999999999",
                                              "."};
     const char *other = ANY_OF(files);
-    size_t at = below(text->length + 1);
-    size_t cut = below(2) * below(MIN(text->length - at, 12) + 1);
+    size_t at = fuzz_below(text->length + 1);
+    size_t cut = fuzz_below(2) * fuzz_below(MIN(text->length - at, 12) + 1);
     struct buffer changed = {0};
 
     buffer_append(&changed, text->data, at);
-    if (below(4) == 0)
-        buffer_printf(&changed, "%.*s", (int)below(40), other + below(strlen(other)));
-    else if (below(4) > 0)
+    if (fuzz_below(4) == 0)
+        buffer_printf(&changed, "%.*s", (int)fuzz_below(40), other + fuzz_below(strlen(other)));
+    else if (fuzz_below(4) > 0)
         buffer_append_text(&changed, ANY_OF(insertions));
     buffer_append_text(&changed, text->data + at + cut);
     buffer_free(text);
@@ -95,18 +82,19 @@ static void assert_usable(const struct endpoint_config *endpoint)
 
 static void a_damaged_file_is_usable_or_refused_with_its_line(void **state)
 {
-    long accepted = 0;
+    unsigned long rounds = fuzz_begin(3000);
+    unsigned long accepted = 0;
 
     (void)state;
     setenv("WORD", "s3cr3t-w0rd", 1);
     setenv("LINES", "a\r\nb: c", 1);
     scratch_file("token", "token\n", 6);
-    for (long round = 0; round < rounds(3000); round++) {
+    for (unsigned long round = 0; round < rounds; round++) {
         struct buffer text = {0};
         struct error err;
 
         buffer_append_text(&text, ANY_OF(files));
-        for (size_t count = 1 + below(3); count > 0; count--)
+        for (size_t count = 1 + fuzz_below(3); count > 0; count--)
             mutate(&text);
 
         const char *path = scratch_file("a.yaml", text.data, text.length);
@@ -123,7 +111,7 @@ static void a_damaged_file_is_usable_or_refused_with_its_line(void **state)
         config_release(config);
         buffer_free(&text);
     }
-    assert_true(accepted > rounds(100));
+    assert_true(accepted > rounds / 30);
 }
 
 static void quantities_mean_what_they_say(void **state)
@@ -132,9 +120,9 @@ static void quantities_mean_what_they_say(void **state)
     static const usec units[] = {MILLISECOND, SECOND, MINUTE, HOUR, DAY};
 
     (void)state;
-    for (long round = 0; round < rounds(5000); round++) {
-        size_t thousandths = 1 + below(10000000);
-        size_t unit = below(COUNT_OF(units));
+    for (unsigned long left = fuzz_begin(5000); left > 0; left--) {
+        size_t thousandths = 1 + fuzz_below(10000000);
+        size_t unit = fuzz_below(COUNT_OF(units));
         usec expected = (usec)thousandths * (units[unit] / 1000);
         char text[64];
         usec duration;
@@ -155,12 +143,12 @@ static void garbage_is_never_a_wild_quantity(void **state)
         "0", "1", "99999999999999", ".", "/", " ", "-", "e9", "ms", "s", "m", "d", "inf"};
 
     (void)state;
-    for (long round = 0; round < rounds(20000); round++) {
+    for (unsigned long left = fuzz_begin(20000); left > 0; left--) {
         struct buffer text = {0};
         usec duration;
         double rate;
 
-        for (size_t count = 1 + below(6); count > 0; count--)
+        for (size_t count = 1 + fuzz_below(6); count > 0; count--)
             buffer_append_text(&text, ANY_OF(parts));
         if (quantity_duration(text.data, &duration))
             assert_true(duration >= 0 && duration <= NEVER && strpbrk(text.data, "-ei/") == NULL);
@@ -177,13 +165,13 @@ static void substitution_is_one_pass(void **state)
 
     (void)state;
     setenv("NESTED", "${NESTED}$${", 1);
-    for (long round = 0; round < rounds(3000); round++) {
+    for (unsigned long left = fuzz_begin(3000); left > 0; left--) {
         struct buffer source = {0};
         struct buffer expected = {0};
         struct expansion result = {0};
         struct error err;
 
-        for (size_t count = 1 + below(8); count > 0; count--) {
+        for (size_t count = 1 + fuzz_below(8); count > 0; count--) {
             const char *const *part = ANY_OF(parts);
 
             buffer_append_text(&source, part[0]);

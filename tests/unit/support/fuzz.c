@@ -12,7 +12,7 @@ static unsigned long setting(const char *name, unsigned long usual)
 unsigned long fuzz_begin(unsigned long usual_rounds)
 {
     srandom((unsigned)setting("OUTBOXD_FUZZ_SEED", 1));
-    return setting("OUTBOXD_FUZZ_ROUNDS", usual_rounds);
+    return usual_rounds * setting("OUTBOXD_FUZZ_SCALE", 1);
 }
 
 size_t fuzz_below(size_t bound)

@@ -1,7 +1,7 @@
 /*
  * fuzz.h - seeded random input, made of the pieces that a parser finds awkward.
  *
- * $OUTBOXD_FUZZ_ROUNDS lengthens a run, and $OUTBOXD_FUZZ_SEED varies it.
+ * $OUTBOXD_FUZZ_SCALE multiplies the length of a run, and $OUTBOXD_FUZZ_SEED varies it.
  */
 #pragma once
 
