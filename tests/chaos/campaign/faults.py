@@ -37,10 +37,12 @@ class Nemesis:
     receiver: Receiver
     writers_proxy: Proxy
 
-    def run(self, report: Callable[[str], None]) -> None:
+    def run(self, report: Callable[[str], None], committed: Callable[[], int]) -> None:
+        """Keeps step with the writers, so that a slow machine leaves no messages without faults."""
         plan = self.record.plan
         locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
         started_at = time.monotonic()
+        slack = 2 * LEASE * plan.messages / plan.seconds  # so that faults overlap outages
 
         def deal(fault: Fault, turn: threading.Lock) -> None:
             with turn:
@@ -50,8 +52,9 @@ class Nemesis:
         with ThreadPoolExecutor(max_workers=16) as pool:
             dealt = []
             for place, fault in zip(range(plan.faults), self._shuffle()):
-                due_at = started_at + (place + 1) * plan.seconds / (plan.faults + 1)
-                time.sleep(max(due_at - time.monotonic(), 0))
+                share = (place + 1) / (plan.faults + 1)
+                time.sleep(max(started_at + share * plan.seconds - time.monotonic(), 0))
+                eventually(lambda: committed() >= share * plan.messages - slack)
                 dealt.append(pool.submit(deal, fault, locks[fault.victim]))
                 self.record.faults[fault.name] += 1
             for future in dealt:

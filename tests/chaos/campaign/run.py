@@ -73,7 +73,7 @@ def _storm(nemesis: Nemesis, report: Callable[[str], None]) -> None:
     with ThreadPoolExecutor(len(actors)) as pool:
         running = [pool.submit(keep_going, actor) for actor in actors]
         try:
-            nemesis.run(report)
+            nemesis.run(report, lambda: bulk.committed)
             while (owed := work_owed()) and not any(future.done() for future in running):
                 eventually(lambda: work_owed() < owed or any(future.done() for future in running))
         finally:
