@@ -87,7 +87,7 @@ void watch_on_ring(struct watch *watch, const char *name)
     }
     /* The claim goes first. The survey, for what is delayed or behind a cursor, can wait. */
     if (watch->is_secured && !watch->owes_survey)
-        watch->looked_at = now;
+        watch->looked_at = now + fastest_poll(watch);
     watch_look_soon(watch, true);
 }
 

@@ -13,19 +13,19 @@ SLOW_POLL = 1.0  # how long a message would wait after a lost wake-up
 
 @pytest.fixture
 def rings(db):
-    """A function that counts the notifications so far."""
+    """A function that lists the notifications so far: endpoints, and "" for a relay letting go."""
     heard = []
     listener = db.connect(autocommit=True)
     listener.add_notify_handler(heard.append)
     listener.execute("LISTEN outbox_work")
 
-    def count():
+    def so_far():
         marker = f"marker {len(heard)}"  # notifications arrive in commit order
         db.execute("SELECT pg_notify('outbox_work', %s)", marker)
         eventually(lambda: listener.execute("SELECT") and marker in [n.payload for n in heard])
-        return sum(not n.payload.startswith("marker") for n in heard)
+        return [n.payload for n in heard if not n.payload.startswith("marker")]
 
-    return count
+    return so_far
 
 
 def is_asleep(db):
@@ -42,16 +42,24 @@ def test_nothing_rings_without_a_relay(db, receiver, start_relay, rings):
     relay.kill()
     eventually(lambda: not is_asleep(db))
     db.enqueue("billing")
-    assert rings() == 0
+    assert rings() == []
 
 
 def test_a_sleeping_relay_is_rung(db, receiver, start_relay, rings):
     start_relay(db, {"billing": receiver.url})
+    eventually(lambda: is_asleep(db))
     for sent in range(1, 4):
-        eventually(lambda: is_asleep(db))
         db.enqueue("billing")
         receiver.wait_for(sent)
-    assert rings() >= 1  # it lets go for an instant whenever it renews its hold
+    assert rings() == ["billing"] * 3
+
+
+def test_a_relay_lets_go_when_rings_crowd(db, receiver, start_relay, rings):
+    start_relay(db, {"billing": receiver.url})
+    eventually(lambda: is_asleep(db))
+    db.execute("SELECT outbox.ring('endpoint ' || n) FROM generate_series(1, 200) n")
+    eventually(lambda: "" in rings())
+    eventually(lambda: is_asleep(db))
 
 
 def test_nothing_rings_while_writers_overlap(db, receiver, start_relay, rings):
@@ -63,7 +71,7 @@ def test_nothing_rings_while_writers_overlap(db, receiver, start_relay, rings):
         enqueue(writers[n % 2], "billing")
         writers[1 - n % 2].commit()
         receiver.wait_for(n)
-    assert rings() == 0
+    assert rings() == []
 
 
 @pytest.mark.slow
@@ -73,7 +81,7 @@ def test_a_frozen_relay_is_not_rung_for_long(db, receiver, start_relay, rings):
     relay.signal(signal.SIGSTOP)
     eventually(lambda: not is_asleep(db))
     db.enqueue("billing")
-    assert rings() == 0
+    assert rings() == []
     relay.signal(signal.SIGCONT)
     eventually(db.count, 0)
 

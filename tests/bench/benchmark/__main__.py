@@ -104,12 +104,16 @@ def _measure(setup: Setup, trials: dict[Trial, str], rounds: int, results: Resul
 
 def _trials(rows: list[tuple[str, Row]], arguments: argparse.Namespace) -> dict[Trial, str]:
     """Each once, next to the one it is compared with, and with a name to show."""
-    trials: dict[Trial, str] = {}
+    order: list[Trial] = []
+    names: dict[Trial, str] = {}
     for name, row in rows:
-        trials.setdefault(row.trial, name)
-        if row.against:
-            trials.setdefault(row.against, f"{name}, {'peer' if row.against.peer else 'baseline'}")
-    return {trial: name for trial, name in trials.items()
+        if row.against and row.against not in names:
+            order.append(row.against)
+            names[row.against] = f"{name}, {'peer' if row.against.peer else 'baseline'}"
+        if row.trial not in names:
+            order.insert(order.index(row.against) if row.against else len(order), row.trial)
+            names[row.trial] = name
+    return {trial: names[trial] for trial in order
             if not (arguments.no_peer if trial.peer else arguments.only_peer)}
 
 

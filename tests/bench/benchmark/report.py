@@ -35,12 +35,16 @@ class Results:
         return statistics.median(run[figure] for run in self.runs[trial])
 
     def judged(self, row: Row) -> float | None:
-        """What the row's target applies to."""
+        """What the row's target applies to. Ratios are taken within each round, since a shared
+        machine's speed drifts."""
         ours = self.median(row.trial, row.figure)
         if ours is None or row.against is None:
             return ours
-        theirs = self.median(row.against, row.figure)
-        return ours / theirs if theirs else None
+        if self.median(row.against, row.figure) is None:
+            return None
+        return statistics.median(
+            run[row.figure] / other[row.figure]
+            for run, other in zip(self.runs[row.trial], self.runs[row.against]))
 
     def verdict(self, row: Row) -> str:
         value = self.judged(row)
