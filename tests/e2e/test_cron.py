@@ -10,6 +10,7 @@ import pytest
 
 ROUNDS = int(os.environ.get("OUTBOXD_FUZZ_SCALE", "1"))
 SEED = int(os.environ.get("OUTBOXD_FUZZ_SEED", "1"))
+pytestmark = pytest.mark.timeout(180 * ROUNDS)
 MINUTE = timedelta(minutes=1)
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 WEEKDAYS = "sun mon tue wed thu fri sat".split()
