@@ -14,10 +14,10 @@
 /* It asks for the bell after this much quiet; or this long after it last did, quiet or not. */
 #define LINGER (10 * MILLISECOND)
 #define REST (250 * MILLISECOND)
-/* Transactions that ring commit one at a time. They are crowded once they come closer together
- * than RING_SPACING commits, and have gained RING_BURST such places. */
+/* Transactions that ring commit one at a time. They are crowded once RING_BURST more have come
+ * than one every RING_SPACING commits. */
 #define RING_SPACING 3
-#define RING_BURST 6
+#define RING_BURST 5
 /* The survey gets one part in this many of a connection's time. */
 #define SURVEY_SHARE 16
 #define LONGEST_SURVEY_PAUSE (10 * SECOND)
@@ -33,7 +33,8 @@ struct watch {
     bool is_secured; /* every enqueue rings */
     bool is_crowded; /* the bell must be let go */
     usec asked_at;
-    usec rings_end_at; /* were those so far spaced out */
+    usec rung_at;
+    double excess_rings;
 
     bool is_surveying;
     bool owes_survey;
@@ -74,16 +75,18 @@ usec watch_next_poll(const struct watch *watch, usec now)
 void watch_on_ring(struct watch *watch, const char *name)
 {
     struct endpoint *endpoint = relay_find_endpoint(watch->relay, name);
-    usec spacing = RING_SPACING * MIN(watch->relay->commit_time, LINGER);
+    usec spacing = RING_SPACING * watch->relay->commit_time;
     usec now = clock_now();
 
     if (endpoint != NULL)
         lane_expect(&endpoint->pending, now, CURSOR_END);
-    watch->rings_end_at = MAX(watch->rings_end_at, now) + spacing;
+    watch->excess_rings =
+        MAX(watch->excess_rings + 1 - (double)(now - watch->rung_at) / (double)MAX(spacing, 1), 0);
+    watch->rung_at = now;
     /* A ring with no name is another relay letting go. */
-    if (name[0] == '\0' || watch->rings_end_at > now + RING_BURST * spacing) {
+    if (name[0] == '\0' || watch->excess_rings > RING_BURST) {
         watch->is_crowded = watch->is_secured;
-        watch->rings_end_at = now;
+        watch->excess_rings = 0;
     }
     /* The claim goes first. The survey, for what is delayed or behind a cursor, can wait. */
     if (watch->is_secured && !watch->owes_survey)

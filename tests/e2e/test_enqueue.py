@@ -68,6 +68,16 @@ def test_what_could_never_be_sent_is_refused_by_either_way_in(db):
     assert ids(db) == []
 
 
+def test_the_sessions_way_of_reading_backslashes_does_not_matter(db):
+    app = db.connect(autocommit=True)
+    app.execute("SET standard_conforming_strings = off")
+    enqueue(app, "e", path="/orders/a.b", headers={"A": "b"}, idempotency_key="k")
+    app.execute("SELECT outbox.set_timer('t', 'e', cron => '*/5 1-3 * * mon')")
+    with pytest.raises(InvalidParameterValue, match="climb"):
+        enqueue(app, "e", path="/a/../b")
+    assert db.count() == 1
+
+
 def test_values_at_their_limits_fit_the_indexes(db):
     noise = random.Random(1).randbytes(4096).hex()
     id = db.enqueue(noise[:200], ordering_key=noise[:1024], idempotency_key=noise[:255], path=noise)

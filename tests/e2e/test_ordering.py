@@ -286,3 +286,17 @@ def test_keys_flow_past_a_long_queue_behind_a_dead_head(db, receiver, serve):
     assert sent(receiver).count("stuck") == 1
     # The relay has stopped looking at them.
     eventually(lambda: db.value("SELECT count(*) FROM outbox.hint"), 0)
+
+
+def test_deleting_a_message_postponed_under_a_dead_relay_frees_its_key(db, receiver, serve):
+    receiver.script(Gate(), 200)
+    first, _ = line_up(db, "first", "second")
+    relay = serve(lease="2s")
+    receiver.wait_for(1)
+    relay.kill()
+    db.execute("UPDATE outbox.message SET run_at = 'infinity' WHERE id = %s", first)
+    serve()
+    eventually(lambda: db.value("SELECT count(*) FROM outbox.flight"), 0)
+    pass_markers(db, "e")
+    db.execute("DELETE FROM outbox.message WHERE id = %s", first)
+    assert_drains_to(db, receiver, ["first", "second"])

@@ -120,10 +120,12 @@ def test_only_a_message_being_sent_is_out_of_reach(db, every_state):
     assert db.column("SELECT id FROM outbox.message") == [sending]
 
 
-def test_discarding_frees_a_key_unless_it_was_delivered(db):
+@pytest.mark.parametrize("removal", ["SELECT outbox.discard(id) FROM", "DELETE FROM", "TRUNCATE"])
+def test_removal_frees_a_key_unless_it_was_delivered(db, removal):
     undelivered, delivered = (db.enqueue("billing", idempotency_key=key) for key in "ab")
     db.execute("UPDATE outbox.message SET phase = 'finishing' WHERE id = %s", delivered)
-    assert discard(db, undelivered) and discard(db, delivered)
+    db.execute(f"{removal} outbox.message")
+    assert db.count() == 0
     assert db.enqueue("billing", idempotency_key="a") != undelivered
     assert db.enqueue("billing", idempotency_key="b") == delivered
 

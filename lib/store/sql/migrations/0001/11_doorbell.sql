@@ -49,20 +49,27 @@ END $$;
 CREATE FUNCTION outbox.hold_bell(wanted boolean, login_pid bigint) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
+    -- A frozen relay must lose the bell, or applications would ring for ever.
+    patience constant text := '3s';
+    was_held constant boolean := current_setting('idle_session_timeout') = patience;
     taken boolean;
 BEGIN
     IF NOT outbox.may_use_bell(login_pid) THEN
         RETURN false;
     END IF;
+    -- Commits that queue for NOTIFY's lock may be so slow that their rings look sparse.
+    IF wanted AND was_held THEN
+        wanted := NOT EXISTS (SELECT FROM pg_locks
+                              WHERE classid = 'pg_database'::regclass AND objid = 0 AND NOT granted);
+    END IF;
     taken := CASE WHEN wanted THEN pg_try_advisory_lock(1869968482, 0) ELSE false END;
-    -- A frozen relay must lose the bell, or applications would ring for ever.
-    PERFORM set_config('idle_session_timeout', CASE WHEN taken THEN '3s' ELSE '0' END, false);
+    PERFORM set_config('idle_session_timeout', CASE WHEN taken THEN patience ELSE '0' END, false);
     IF taken THEN
         RETURN true;
-    ELSIF NOT wanted THEN
+    ELSIF was_held THEN
         -- Other relays may be asleep on this one's hold.
         PERFORM pg_notify('outbox_work', '');
-    ELSIF NOT pg_try_advisory_lock_shared(1869968482, 0) THEN
+    ELSIF wanted AND NOT pg_try_advisory_lock_shared(1869968482, 0) THEN
         RETURN true;
     END IF;
     PERFORM pg_advisory_unlock_all();

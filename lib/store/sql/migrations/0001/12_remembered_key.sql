@@ -14,7 +14,7 @@ CREATE INDEX remembered_key_message ON outbox.remembered_key (message_id);
 
 CREATE TABLE outbox.receipt (
     message_id bigint PRIMARY KEY,
-    forget_at timestamptz NOT NULL
+    forget_at timestamptz NOT NULL DEFAULT now() + interval '24 hours'
 ) WITH (vacuum_truncate = false, autovacuum_vacuum_scale_factor = 0.02);
 CREATE INDEX receipt_age ON outbox.receipt (forget_at);
 
@@ -52,12 +52,18 @@ BEGIN
     END LOOP;
 END $$;
 
+-- A message that lacked only its on_success was delivered, so its key stays remembered.
 CREATE FUNCTION outbox.free_undelivered_keys() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET enable_seqscan = off AS $$
 BEGIN
     IF TG_OP = 'TRUNCATE' THEN
+        INSERT INTO outbox.receipt (message_id)
+        SELECT id FROM outbox.message WHERE phase = 'finishing' AND cause IS NULL AND key_is_remembered
+        ON CONFLICT DO NOTHING;
         DELETE FROM outbox.remembered_key k
         WHERE NOT EXISTS (SELECT FROM outbox.receipt r WHERE r.message_id = k.message_id);
+    ELSIF OLD.phase = 'finishing' AND OLD.cause IS NULL THEN
+        INSERT INTO outbox.receipt (message_id) VALUES (OLD.id) ON CONFLICT DO NOTHING;
     ELSIF NOT EXISTS (SELECT FROM outbox.receipt r WHERE r.message_id = OLD.id) THEN
         DELETE FROM outbox.remembered_key k WHERE k.message_id = OLD.id;
     END IF;
@@ -66,7 +72,7 @@ END $$;
 
 CREATE TRIGGER free_key AFTER DELETE ON outbox.message
     FOR EACH ROW WHEN (OLD.key_is_remembered) EXECUTE FUNCTION outbox.free_undelivered_keys();
-CREATE TRIGGER free_keys AFTER TRUNCATE ON outbox.message
+CREATE TRIGGER free_keys BEFORE TRUNCATE ON outbox.message
     FOR EACH STATEMENT EXECUTE FUNCTION outbox.free_undelivered_keys();
 ALTER TABLE outbox.message ENABLE ALWAYS TRIGGER free_key, ENABLE ALWAYS TRIGGER free_keys;
 

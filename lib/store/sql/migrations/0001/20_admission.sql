@@ -5,12 +5,12 @@ CREATE FUNCTION outbox.path_problem(path text) RETURNS text
 LANGUAGE sql IMMUTABLE AS $$
     SELECT CASE
         WHEN octet_length(path) > 8192 THEN 'path is longer than 8192 bytes'
-        WHEN path ~ '[\x01-\x20\x7f#\\]' THEN
+        WHEN path ~ E'[\\x01-\\x20\\x7f#\\\\]' THEN
             'path holds a space, "#", a backslash or a control character; escape it with outbox.url_encode'
         WHEN path ~ '%(?![0-9A-Fa-f]{2})' THEN
             'path holds a "%" that starts no escape; escape it with outbox.url_encode'
         -- Servers differ in what they decode before they resolve dots, so every spelling counts.
-        WHEN split_part(path, '?', 1) COLLATE "C" ~* '(^|/|%2f|%5c)(\.|%2e){1,2}($|/|%2f|%5c|;)' THEN
+        WHEN split_part(path, '?', 1) COLLATE "C" ~* E'(^|/|%2f|%5c)(\\.|%2e){1,2}($|/|%2f|%5c|;)' THEN
             'path holds a "." or ".." segment, which could climb out of the endpoint''s URL'
     END
 $$;
@@ -37,7 +37,7 @@ BEGIN
             RETURN format('header %s is given twice', name);
         ELSIF jsonb_typeof(value) NOT IN ('string', 'number', 'boolean') THEN
             RETURN format('header %s must be a string, not a JSON %s', name, jsonb_typeof(value));
-        ELSIF value #>> '{}' ~ '[\x01-\x08\x0a-\x1f\x7f]' THEN
+        ELSIF value #>> '{}' ~ E'[\\x01-\\x08\\x0a-\\x1f\\x7f]' THEN
             RETURN format('header %s holds a line break or another control character', name);
         END IF;
         seen := seen || lower(name);
@@ -56,7 +56,7 @@ DECLARE
     size bigint := coalesce(octet_length(body), octet_length(convert_to(payload::text, 'UTF8')), 0);
     problem text := CASE
         WHEN endpoint IS NULL OR octet_length(convert_to(endpoint, 'UTF8')) NOT BETWEEN 1 AND 200
-             OR endpoint ~ '[\x01-\x1f\x7f]' THEN
+             OR endpoint ~ E'[\\x01-\\x1f\\x7f]' THEN
             'endpoint must be a name of 1 to 200 bytes, without control characters'
         WHEN path IS NULL THEN
             'path is NULL; was one of its parts NULL? Use '''' for the endpoint''s own URL'
@@ -70,7 +70,7 @@ BEGIN
         problem := coalesce(problem, CASE
             WHEN octet_length(convert_to(idempotency_key, 'UTF8')) NOT BETWEEN 1 AND 255 THEN
                 'idempotency_key must be 1 to 255 bytes long'
-            WHEN idempotency_key ~ '[\x01-\x1f\x7f]|^ | $' THEN
+            WHEN idempotency_key ~ E'[\\x01-\\x1f\\x7f]|^ | $' THEN
                 'idempotency_key holds a line break or another control character, or starts or ends with a space'
             WHEN method COLLATE "C" !~ '^[A-Za-z][-A-Za-z]{0,31}$' OR upper(method COLLATE "C") = 'CONNECT' THEN
                 'method must be an HTTP method, such as PUT'

@@ -53,18 +53,18 @@ BEGIN
                CASE WHEN m.at_front THEN k.from_id ELSE least(m.id, id_horizon) END AS from_id
         FROM unnest(keys, due_ats, from_ids) AS k (ordering_key, due_at, from_id),
         LATERAL (
-            (SELECT m.ctid AS tid, m.id, m.phase, m.run_at, m.size, m.at_front FROM outbox.message m
+            (SELECT m.ctid AS tid, m.id, m.phase, m.run_at, m.size, m.at_front, m.epoch FROM outbox.message m
              WHERE m.at_front AND m.endpoint = c.endpoint
                AND m.ordering_key BETWEEN k.ordering_key AND k.ordering_key
              ORDER BY m.ordering_key, m.id LIMIT 1)
             UNION ALL
-            (SELECT m.ctid, m.id, m.phase, m.run_at, m.size, m.at_front FROM outbox.message m
+            (SELECT m.ctid, m.id, m.phase, m.run_at, m.size, m.at_front, m.epoch FROM outbox.message m
              WHERE NOT m.at_front AND m.endpoint = c.endpoint
                AND m.ordering_key BETWEEN k.ordering_key AND k.ordering_key AND m.id >= k.from_id
              ORDER BY m.ordering_key, m.id LIMIT 1)
             UNION ALL
             -- So that a sequence that someone has set back strands nothing.
-            (SELECT m.ctid, m.id, m.phase, m.run_at, m.size, m.at_front FROM outbox.message m
+            (SELECT m.ctid, m.id, m.phase, m.run_at, m.size, m.at_front, m.epoch FROM outbox.message m
              WHERE k.from_id > 0 AND NOT m.at_front AND m.endpoint = c.endpoint
                AND m.ordering_key BETWEEN k.ordering_key AND k.ordering_key
              ORDER BY m.ordering_key, m.id LIMIT 1)
@@ -88,7 +88,9 @@ BEGIN
         SELECT c.epoch, c.claim, id, from_id, c.endpoint, ordering_key FROM tried WHERE locked IS NOT NULL
     ), put_back AS (
         INSERT INTO outbox.hint (due_at, from_id, endpoint, ordering_key)
-        SELECT CASE WHEN NOT is_due THEN run_at WHEN NOT fits THEN due_at
+        -- No trigger announces a change to a message that still carries an abandoned claim.
+        SELECT CASE WHEN NOT is_due AND epoch IS NOT NULL THEN least(run_at, c.now + interval '1 s')
+                    WHEN NOT is_due THEN run_at WHEN NOT fits THEN due_at
                     ELSE c.now + interval '50 ms' END,
                from_id, c.endpoint, ordering_key
         FROM tried WHERE locked IS NULL

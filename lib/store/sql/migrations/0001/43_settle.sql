@@ -63,8 +63,8 @@ BEGIN
     WITH removed AS (
         DELETE FROM outbox.message m WHERE m.ctid = ANY (places) RETURNING m.id, m.key_is_remembered
     )
-    INSERT INTO outbox.receipt (message_id, forget_at)
-    SELECT id, now() + interval '24 hours' FROM removed WHERE key_is_remembered
+    INSERT INTO outbox.receipt (message_id)
+    SELECT id FROM removed WHERE key_is_remembered
     ON CONFLICT DO NOTHING;
 END $$;
 

@@ -31,9 +31,9 @@ DECLARE
     chosen smallint[] := '{}';
 BEGIN
     FOREACH item IN ARRAY string_to_array(field, ',') LOOP
-        parts := regexp_match(CASE WHEN item ~ '^\*(/|$)' THEN concat(lowest, '-', highest, substr(item, 2))
+        parts := regexp_match(CASE WHEN item ~ E'^\\*(/|$)' THEN concat(lowest, '-', highest, substr(item, 2))
                                    ELSE item END,
-                              '^(\w+)(?:-(\w+)(?:/([0-9]{1,4}))?)?$');
+                              E'^(\\w+)(?:-(\\w+)(?:/([0-9]{1,4}))?)?$');
         first := outbox.cron_number(parts[1], lowest, names);
         last := CASE WHEN parts[2] = 'sun' AND is_weekday AND first > 0 THEN 7
                      ELSE outbox.cron_number(coalesce(parts[2], parts[1]), lowest, names) END;
@@ -64,7 +64,7 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = 'outbox: cron is longer than 1000 bytes';
     END IF;
     expression := btrim(lower(expression COLLATE "C"), E' \t\r\n');
-    fields := regexp_split_to_array(coalesce(shorthands ->> expression, expression), '[ \t]+');
+    fields := regexp_split_to_array(coalesce(shorthands ->> expression, expression), E'[ \\t]+');
     IF cardinality(fields) <> 5 THEN
         RAISE invalid_parameter_value USING
             MESSAGE = 'outbox: cron takes five fields: minute, hour, day of month, month and day of week',
@@ -75,8 +75,8 @@ BEGIN
             outbox.cron_field(fields[3], 'day of month', 1, 31),
             outbox.cron_field(fields[4], 'month', 1, 12, '{jan,feb,mar,apr,may,jun,jul,aug,sep,oct,nov,dec}'),
             outbox.cron_field(fields[5], 'day of week', 0, 7, '{sun,mon,tue,wed,thu,fri,sat}'),
-            fields[3] !~ '^\*' AND fields[5] !~ '^\*',
-            fields[1] ~ '^\*' OR fields[2] ~ '^\*');
+            fields[3] !~ E'^\\*' AND fields[5] !~ E'^\\*',
+            fields[1] ~ E'^\\*' OR fields[2] ~ E'^\\*');
 END $$;
 
 -- PostgreSQL would also take 'CET', which never changes to summer time, and 'UTC+3', which is three

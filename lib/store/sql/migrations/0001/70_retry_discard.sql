@@ -83,14 +83,7 @@ SET search_path = pg_catalog, pg_temp SET enable_seqscan = off SET jit = off AS 
 DECLARE
     batch constant record := outbox.seize(ids, true, states);
 BEGIN
-    -- One that lacked only its on_success was delivered, so its key stays remembered.
-    WITH removed AS (
-        DELETE FROM outbox.message m WHERE m.id = ANY (batch.seized)
-        RETURNING m.id, m.key_is_remembered AND m.phase = 'finishing' AND m.cause IS NULL AS needs_receipt
-    )
-    INSERT INTO outbox.receipt (message_id, forget_at)
-    SELECT removed.id, now() + interval '24 hours' FROM removed WHERE needs_receipt
-    ON CONFLICT DO NOTHING;
+    DELETE FROM outbox.message m WHERE m.id = ANY (batch.seized);
     RETURN QUERY SELECT * FROM unnest(batch.refused, batch.obstacles);
 END $$;
 

@@ -15,6 +15,6 @@ SELECT s.*, outbox.moment(since) AS since_text, date_trunc('second', oldest_age)
        END AS dead_advice
 FROM outbox.status s,
 -- Applications choose these names, and operators paste the advice into a shell.
-LATERAL (SELECT CASE WHEN endpoint ~ '^\w[-.\w]*$' THEN endpoint ELSE 'ENDPOINT' END) safe (word)
+LATERAL (SELECT CASE WHEN endpoint ~ E'^\\w[-.\\w]*$' THEN endpoint ELSE 'ENDPOINT' END) safe (word)
 WINDOW alike AS (PARTITION BY condition ORDER BY endpoint)
 ORDER BY endpoint
