@@ -23,6 +23,7 @@
 #define LANE_RESERVE MEBIBYTE
 
 #define CLAIM_LIMIT 2000
+#define FETCH_LIMIT 3
 #define UNSETTLED_LIMIT 8000
 #define STALE_AFTER (500 * MILLISECOND)
 #define RETRY_PAUSE (100 * MILLISECOND)
@@ -30,8 +31,11 @@
 /* One claim, for as long as any of its messages is held. */
 struct ticket {
     TAILQ_ENTRY(ticket) link;
+    struct lane *lane;
     int64_t number;
     size_t held;
+    size_t unread_count, unread_bytes;
+    bool spends_untried;
     usec received_at;
     unsigned edition; /* of the settings that it was made under */
 };
@@ -77,6 +81,12 @@ static void count_bytes(struct lane *lane, size_t bytes)
     lane->endpoint->relay->bytes_held += bytes;
 }
 
+static void uncount_bytes(struct lane *lane, size_t bytes)
+{
+    lane->bytes_held -= bytes;
+    lane->endpoint->relay->bytes_held -= bytes;
+}
+
 void lane_count_bytes(struct lane *lane, struct message *message, size_t bytes)
 {
     message->bytes += bytes;
@@ -91,37 +101,96 @@ static int by_id(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static void receive_messages(struct lane *lane, const struct answer *answer, int count, usec now)
+static void release_ticket(struct ticket *ticket)
 {
-    struct ticket *ticket = xmalloc(sizeof *ticket);
-    struct message **messages = xreallocarray(NULL, (size_t)count, sizeof *messages);
+    if (--ticket->held == 0) {
+        TAILQ_REMOVE(&ticket->lane->tickets, ticket, link);
+        free(ticket);
+    }
+}
+
+static void receive_messages(struct ticket *ticket, const struct answer *answer, usec now)
+{
+    struct lane *lane = ticket->lane;
+    size_t count = claim_read_count(answer);
+    struct message **messages = xreallocarray(NULL, count, sizeof *messages);
     bool any_ordered = false;
 
-    *ticket = (struct ticket){.number = lane->claiming.number,
-                              .held = (size_t)count,
-                              .received_at = now,
-                              .edition = lane->claiming.edition};
-    TAILQ_INSERT_TAIL(&lane->tickets, ticket, link);
-    for (int i = 0; i < count; i++) {
+    ticket->held += count;
+    ticket->received_at = now;
+    for (size_t i = 0; i < count; i++) {
         struct claimed claimed = claim_read_message(answer, i);
 
         messages[i] = message_new(&claimed, ticket->number, lane->phase, answer->sent_at);
         messages[i]->ticket = ticket;
         count_bytes(lane, messages[i]->bytes);
         any_ordered |= claimed.is_ordered;
-        if (lane->claiming.is_probe && lane->claiming.probe == PROBE_NEWEST &&
-            claimed.is_first_attempt)
+        if (ticket->spends_untried && claimed.is_first_attempt)
             health_spend_untried(&lane->endpoint->health);
     }
     /* They come in the table's physical order. */
-    qsort(messages, (size_t)count, sizeof *messages, by_id);
-    for (int i = 0; i < count; i++)
+    qsort(messages, count, sizeof *messages, by_id);
+    for (size_t i = 0; i < count; i++)
         queue_push(&lane->ready, messages[i]);
     free(messages);
-    lane->found_at = now;
-    lane->endpoint->relay->commit_time = now - answer->sent_at;
     if (any_ordered)
         chores_want_horizon(lane->endpoint->relay->chores);
+}
+
+/* The claim may have marked messages and started flights all the same. */
+static void note_lost_claim(struct lane *lane, const struct answer *answer, usec now)
+{
+    relay_log_failure(lane->endpoint->relay, lane->endpoint->name, "cannot claim", answer);
+    lane->must_recover = true;
+    lane->claim_after = now + RETRY_PAUSE;
+    lane_expect(lane, now, CURSOR_START);
+}
+
+static void on_fetched(void *context, const struct answer *answer)
+{
+    struct ticket *ticket = context;
+    struct lane *lane = ticket->lane;
+    usec now = clock_now();
+
+    lane->fetches--;
+    lane->unread_count -= ticket->unread_count;
+    uncount_bytes(lane, ticket->unread_bytes);
+    lane->cannot_claim = !answer->ok;
+    if (answer->ok)
+        receive_messages(ticket, answer, now);
+    else
+        note_lost_claim(lane, answer, now);
+    release_ticket(ticket);
+    endpoint_wake(lane->endpoint);
+}
+
+static void accept_claim(struct lane *lane, const struct answer *answer,
+                         const struct claim_result *result, usec now)
+{
+    struct relay *relay = lane->endpoint->relay;
+    struct ticket *ticket = xmalloc(sizeof *ticket);
+
+    *ticket = (struct ticket){
+        .lane = lane,
+        .number = lane->claiming.number,
+        .held = 1, /* until its messages have come */
+        .edition = lane->claiming.edition,
+        .spends_untried = lane->claiming.is_probe && lane->claiming.probe == PROBE_NEWEST,
+    };
+    TAILQ_INSERT_TAIL(&lane->tickets, ticket, link);
+    lane->found_at = now;
+    relay->commit_time = now - answer->sent_at;
+    if (result->unread == NULL) {
+        receive_messages(ticket, answer, now);
+        release_ticket(ticket);
+        return;
+    }
+    ticket->unread_count = result->count;
+    ticket->unread_bytes = result->unread_bytes;
+    lane->fetches++;
+    lane->unread_count += result->count;
+    count_bytes(lane, result->unread_bytes);
+    claim_fetch(relay->store, lane->endpoint->epoch, ticket->number, result, on_fetched, ticket);
 }
 
 /* Decides when to claim again. */
@@ -160,14 +229,10 @@ static void on_claimed(void *context, const struct answer *answer)
         struct claim_result result = claim_read_result(answer);
 
         if (result.count > 0)
-            receive_messages(lane, answer, result.count, now);
+            accept_claim(lane, answer, &result, now);
         follow_claim(lane, &result, now);
     } else {
-        /* It may have marked messages and started flights all the same. */
-        relay_log_failure(endpoint->relay, endpoint->name, "cannot claim", answer);
-        lane->must_recover = true;
-        lane->claim_after = now + RETRY_PAUSE;
-        lane_expect(lane, now, CURSOR_START);
+        note_lost_claim(lane, answer, now);
     }
     lane->claiming.number = 0;
     endpoint_wake(endpoint);
@@ -237,13 +302,14 @@ void lane_claim(struct lane *lane, struct demand demand, usec now, usec *next)
 {
     size_t soon = MIN(demand.soon, CLAIM_LIMIT);
     size_t max_bytes = bytes_allowed(lane);
+    size_t stock = lane->ready.count + lane->unread_count;
 
     /* Topping up only when half has gone keeps claims large. */
-    if (lane->claiming.number != 0 || lane->ready.count >= demand.now + (soon + 1) / 2 ||
-        lane->unsettled.count >= UNSETTLED_LIMIT || max_bytes == 0)
+    if (lane->claiming.number != 0 || stock >= demand.now + (soon + 1) / 2 ||
+        lane->fetches >= FETCH_LIMIT || lane->unsettled.count >= UNSETTLED_LIMIT || max_bytes == 0)
         return;
     if (has_come(MAX(lane->due_at, lane->claim_after), now, next))
-        send_claim(lane, MIN(demand.now + soon - lane->ready.count, CLAIM_LIMIT), max_bytes, now);
+        send_claim(lane, MIN(demand.now + soon - stock, CLAIM_LIMIT), max_bytes, now);
 }
 
 static bool may_send(const struct lane *lane, struct message *message, usec now)
@@ -302,13 +368,9 @@ void lane_release(struct lane *lane, struct message *message)
 {
     struct ticket *ticket = message->ticket;
 
-    lane->bytes_held -= message->bytes;
-    lane->endpoint->relay->bytes_held -= message->bytes;
+    uncount_bytes(lane, message->bytes);
     message_free(message);
-    if (--ticket->held == 0) {
-        TAILQ_REMOVE(&lane->tickets, ticket, link);
-        free(ticket);
-    }
+    release_ticket(ticket);
 }
 
 void lane_abandon(struct lane *lane)

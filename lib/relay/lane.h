@@ -33,6 +33,7 @@ struct lane {
 
     TAILQ_HEAD(, ticket) tickets;
     size_t bytes_held;
+    size_t fetches, unread_count; /* heavy claims that are being read, and their messages */
     struct queue ready, unsettled, settling;
 
     size_t running;     /* calls or transactions */

@@ -16,6 +16,18 @@ const char *phase_name(enum phase phase)
     return names[phase];
 }
 
+static struct statement reading(int64_t epoch, int64_t number, bool with_request,
+                                const struct claim_result *result)
+{
+    struct statement statement = {.sql = sql_claimed};
+
+    params_int64(&statement.params, epoch);
+    params_int64(&statement.params, number);
+    params_bool(&statement.params, with_request);
+    params_bytes(&statement.params, result->unread, result->unread_length);
+    return statement;
+}
+
 void claim_send(struct store *store, const struct claim *claim, answer_callback *on_answer,
                 void *context)
 {
@@ -37,18 +49,30 @@ void claim_send(struct store *store, const struct claim *claim, answer_callback 
     params_date(params, claim->from.hint_at);
     params_bool(params, claim->recover);
 
-    job.statements[READ] = (struct statement){.sql = sql_claimed, .after_commit = true};
-    params = &job.statements[READ].params;
-    params_int64(params, claim->epoch);
-    params_int64(params, claim->number);
-    params_bool(params, claim->is_call);
+    job.statements[READ] =
+        reading(claim->epoch, claim->number, claim->is_call, &(struct claim_result){0});
+    job.statements[READ].after_commit = true;
     store_run(store, WORK_CLAIM, &job);
+}
+
+void claim_fetch(struct store *store, int64_t epoch, int64_t number,
+                 const struct claim_result *result, answer_callback *on_answer, void *context)
+{
+    struct job job = store_job(NULL, on_answer, context);
+
+    job.statements[READ] = reading(epoch, number, true, result);
+    store_run(store, WORK_READ, &job);
+}
+
+size_t claim_read_count(const struct answer *answer)
+{
+    return (size_t)PQntuples(answer->results[READ]);
 }
 
 struct claim_result claim_read_result(const struct answer *answer)
 {
     struct row row = {.result = answer->results[MARK]};
-    struct claim_result result = {.count = PQntuples(answer->results[READ])};
+    struct claim_result result;
 
     result.next.run_at = row_date(&row);
     result.next.id = row_int64(&row, 0);
@@ -59,12 +83,15 @@ struct claim_result claim_read_result(const struct answer *answer)
 
     result.was_refused = has_more == NULL;
     result.has_more = has_more != NULL && *has_more != 0;
+    result.unread = row_bytes(&row, &result.unread_length);
+    result.count = (size_t)row_int64(&row, (int64_t)claim_read_count(answer));
+    result.unread_bytes = (size_t)row_int64(&row, 0);
     return result;
 }
 
-struct claimed claim_read_message(const struct answer *answer, int index)
+struct claimed claim_read_message(const struct answer *answer, size_t index)
 {
-    struct row row = {.result = answer->results[READ], .index = index};
+    struct row row = {.result = answer->results[READ], .index = (int)index};
     struct claimed message;
 
     message.id = row_int64(&row, 0);

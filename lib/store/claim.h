@@ -40,7 +40,12 @@ struct claim_result {
     bool has_more;
     bool recover;
     struct cursor next;
-    int count;
+    size_t count;
+
+    /* A heavy claim comes without its messages, which claim_fetch() gets. */
+    const char *unread; /* NULL: they are in this answer */
+    size_t unread_length;
+    size_t unread_bytes; /* of their requests */
 };
 
 /* A row's address, as a binary tid, which sorts as bytes. */
@@ -65,7 +70,13 @@ struct claimed {
 void claim_send(struct store *store, const struct claim *claim, answer_callback *on_answer,
                 void *context);
 struct claim_result claim_read_result(const struct answer *answer);
-struct claimed claim_read_message(const struct answer *answer, int index);
+
+void claim_fetch(struct store *store, int64_t epoch, int64_t number,
+                 const struct claim_result *result, answer_callback *on_answer, void *context);
+
+/* For the answer to either. Messages that were changed or removed meanwhile are missing. */
+size_t claim_read_count(const struct answer *answer);
+struct claimed claim_read_message(const struct answer *answer, size_t index);
 
 /* Turns due timers into messages. The answer is the time until more are due, or NEVER. */
 void claim_fire_timers(struct store *store, const char *endpoint, answer_callback *on_answer,

@@ -11,7 +11,7 @@ static void append_uint32(struct buffer *buffer, uint32_t value)
     buffer_append(buffer, &wire, sizeof wire);
 }
 
-static void add_param(struct params *params, const void *bytes, size_t length)
+void params_bytes(struct params *params, const void *bytes, size_t length)
 {
     assert(params->count < PARAMS_MAX);
     params->lengths[params->count++] = bytes != NULL ? (int)length : -1;
@@ -20,20 +20,20 @@ static void add_param(struct params *params, const void *bytes, size_t length)
 
 void params_text(struct params *params, const char *text)
 {
-    add_param(params, text, text != NULL ? strlen(text) : 0);
+    params_bytes(params, text, text != NULL ? strlen(text) : 0);
 }
 
 void params_int64(struct params *params, int64_t value)
 {
     uint64_t wire = htobe64((uint64_t)value);
 
-    add_param(params, &wire, sizeof wire);
+    params_bytes(params, &wire, sizeof wire);
 }
 
 void params_int64_unless(struct params *params, int64_t value, int64_t null)
 {
     if (value == null)
-        add_param(params, NULL, 0);
+        params_bytes(params, NULL, 0);
     else
         params_int64(params, value);
 }
@@ -66,7 +66,7 @@ void params_int64s(struct params *params, const int64_t *values, size_t count)
 
 void params_bool(struct params *params, bool value)
 {
-    add_param(params, &(char){(char)value}, 1);
+    params_bytes(params, &(char){(char)value}, 1);
 }
 
 void params_array(struct params *params, struct array *array)
@@ -75,7 +75,7 @@ void params_array(struct params *params, struct array *array)
     const uint32_t header[] = {htobe32(1), htobe32(1), htobe32(array->type), htobe32(array->count),
                                htobe32(1)};
 
-    add_param(params, header, sizeof header);
+    params_bytes(params, header, sizeof header);
     buffer_append(&params->bytes, array->elements.data, array->elements.length);
     params->lengths[params->count - 1] += (int)array->elements.length;
     buffer_free(&array->elements);

@@ -40,6 +40,7 @@ struct array {
 };
 
 /* A NULL pointer is SQL's NULL. */
+void params_bytes(struct params *params, const void *bytes, size_t length);
 void params_text(struct params *params, const char *text);
 void params_int64(struct params *params, int64_t value);
 void params_int64_unless(struct params *params, int64_t value, int64_t null);

@@ -7,13 +7,9 @@
 #include <string.h>
 
 static const unsigned pool_sizes[] = {
-    [WORK_HEARTBEAT] = 1,
-    [WORK_BELL] = 1,
-    [WORK_CLAIM] = 3,
-    [WORK_SETTLE] = 2,
-    [WORK_FUNCTIONS] = FUNCTION_CONNECTIONS,
-    [WORK_EXPRESS] = 4,
-    [WORK_CHORES] = 2,
+    [WORK_HEARTBEAT] = 1, [WORK_BELL] = 1,   [WORK_CLAIM] = 3,
+    [WORK_READ] = 3,      [WORK_SETTLE] = 2, [WORK_FUNCTIONS] = FUNCTION_CONNECTIONS,
+    [WORK_EXPRESS] = 4,   [WORK_CHORES] = 2,
 };
 
 struct store {

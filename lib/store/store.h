@@ -17,6 +17,7 @@ enum store_work {
     WORK_HEARTBEAT,
     WORK_BELL,
     WORK_CLAIM,
+    WORK_READ,
     WORK_SETTLE,
     WORK_FUNCTIONS,
     WORK_EXPRESS,

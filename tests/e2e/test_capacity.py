@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PLAIN_BINARY, Gate, eventually
+from harness import PLAIN_BINARY, Gate, enqueue, eventually
 
 
 def rows_read(db):
@@ -108,3 +108,24 @@ def test_statistics_from_an_empty_table_then_200000_rows(make_cluster, receiver,
     relay.stop()
     # One plan that walks the table would read all of it for each batch.
     assert rows_read(db) < 30 * len(receiver.requests) + 50000
+
+
+def test_a_heavy_claim_that_cannot_be_read_costs_no_attempt(db, receiver, start_relay):
+    """Its bodies need one more connection, which the database refuses for a while."""
+    start_relay(db, {"store": {"url": receiver.url, "delivery": "at_most_once"}})
+    db.enqueue("store", "opens the other connections")
+    eventually(db.count, 0)
+    app = db.connect(autocommit=True)
+    db.cluster.admin.execute(f"ALTER DATABASE {db.name} ALLOW_CONNECTIONS false")
+    bodies = [letter * 300_000 for letter in (b"a", b"b")]
+    for body in bodies:
+        enqueue(app, "store", body=body, ordering_key="k")
+
+    def claim():
+        return app.execute("SELECT max(claim) FROM outbox.message").fetchone()[0]
+
+    first = eventually(claim)
+    eventually(lambda: claim() > first)
+    db.cluster.admin.execute(f"ALTER DATABASE {db.name} ALLOW_CONNECTIONS true")
+    eventually(db.count, 0)
+    assert [request.body for request in receiver.requests[1:]] == bodies

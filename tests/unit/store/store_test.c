@@ -74,7 +74,7 @@ static void on_claimed(void *context, const struct answer *answer)
     on_answer(rig, answer);
     if (answer->ok)
         rig->result = claim_read_result(answer);
-    if (answer->ok && rig->result.count > 0)
+    if (answer->ok && claim_read_count(answer) > 0)
         rig->first_id = claim_read_message(answer, 0).id;
 }
 
@@ -94,7 +94,7 @@ static int claim(struct rig *rig, int64_t number, int64_t held, size_t max_count
 
     claim_send(rig->store, &request, on_claimed, rig);
     assert_true(await(rig));
-    return rig->result.count;
+    return (int)rig->result.count;
 }
 
 static void on_settled(void *context, const struct answer *answer)

@@ -71,11 +71,13 @@ END $$;
 -- `from_newest` starts at the newest untried message instead, to probe an endpoint that is down.
 -- `recover` ends abandoned flights first, and comes back true while some may remain.
 -- `has_more` is NULL if the relay may not claim just now.
+-- `unread` has the addresses of a heavy claim, to be read on another connection beside the next claim.
 CREATE FUNCTION outbox.claim(
     endpoint text, wanted_phase outbox.phase, epoch bigint, claim bigint, held_claims bigint[],
     max_count bigint, max_bytes bigint, is_call boolean, id_horizon bigint, from_newest boolean,
     INOUT from_run_at timestamptz, INOUT from_id bigint, INOUT from_hint timestamptz,
-    INOUT recover boolean, OUT has_more boolean
+    INOUT recover boolean, OUT has_more boolean, OUT unread tid[], OUT unread_count bigint,
+    OUT unread_bytes bigint
 )
 LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET enable_sort = off SET enable_hashjoin = off
@@ -87,6 +89,7 @@ DECLARE
     may_claim boolean;
     has_hints boolean;
     picked tid[] := '{}';
+    bytes bigint := 0;
     heads record;
     due record;
     by_key boolean;
@@ -129,20 +132,22 @@ BEGIN
     FOREACH by_key IN ARRAY CASE WHEN NOT has_hints THEN '{f}' WHEN random() < 0.5 THEN '{t,f}'
                                  ELSE '{f,t}' END::boolean[] LOOP
         IF by_key THEN
-            heads := outbox.pick_heads(c, max_count - cardinality(picked), max_bytes, id_horizon, recover, from_hint);
+            heads := outbox.pick_heads(c, max_count - cardinality(picked), max_bytes - bytes, id_horizon,
+                                       recover, from_hint);
             from_hint := heads.from_hint;
             picked := picked || heads.picked;
-            max_bytes := max_bytes - heads.bytes;
+            bytes := bytes + heads.bytes;
             has_more := has_more OR heads.has_more;
         ELSE
-            due := outbox.pick_due(c, wanted_phase, max_count - cardinality(picked), max_bytes, from_run_at, from_id);
+            due := outbox.pick_due(c, wanted_phase, max_count - cardinality(picked), max_bytes - bytes,
+                                   from_run_at, from_id);
             from_run_at := due.from_run_at;
             from_id := due.from_id;
             picked := picked || due.picked;
-            max_bytes := max_bytes - due.bytes;
+            bytes := bytes + due.bytes;
             has_more := has_more OR due.has_more;
         END IF;
-        IF cardinality(picked) >= max_count OR max_bytes <= 0 THEN
+        IF cardinality(picked) >= max_count OR bytes >= max_bytes THEN
             has_more := true;
             EXIT;
         END IF;
@@ -173,12 +178,18 @@ BEGIN
         WHERE m.ctid = ANY (picked)
         RETURNING m.ctid
     )
-    SELECT set_config('outbox.claimed', array_agg(ctid)::text, false) INTO marked FROM taken;
+    SELECT array_agg(ctid) INTO picked FROM taken;
+    IF is_call AND bytes > 256 * 1024 THEN
+        SELECT picked, cardinality(picked), bytes INTO unread, unread_count, unread_bytes;
+    ELSE
+        marked := set_config('outbox.claimed', picked::text, false);
+    END IF;
 END $$;
 
--- What this session just claimed. It is read after the commit, because a relay that freezes while it
--- is being sent a large result would keep its locks past every server timeout.
-CREATE FUNCTION outbox.claimed(epoch bigint, claim bigint, with_request boolean)
+-- What a claim left `unread`, or else what this session just claimed. It is read after the commit,
+-- because a relay that freezes while it is being sent a large result would keep its locks past every
+-- server timeout.
+CREATE FUNCTION outbox.claimed(epoch bigint, claim bigint, with_request boolean, unread tid[])
 RETURNS TABLE (
     id bigint, place tid, is_ordered boolean, is_first_attempt boolean, failures bigint,
     expires_in bigint, reached_ago bigint, idempotency_key text, method text, path text, headers text,
@@ -187,7 +198,7 @@ RETURNS TABLE (
 LANGUAGE plpgsql STABLE
 SET enable_seqscan = off SET jit = off SET plan_cache_mode = force_generic_plan AS $$
 DECLARE
-    marked constant tid[] := current_setting('outbox.claimed');
+    marked constant tid[] := coalesce(unread, current_setting('outbox.claimed', true)::tid[]);
 BEGIN
     IF marked = '{}' THEN
         RETURN;

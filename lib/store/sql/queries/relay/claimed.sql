@@ -1,1 +1,1 @@
-SELECT * FROM outbox.claimed($1, $2, $3)
+SELECT * FROM outbox.claimed($1, $2, $3, $4)
