@@ -1,5 +1,5 @@
 -- Made by scripts/dump-release, from migration 0001 with the SHA-256
--- dddc4488707433ac126fe27be113fb7a3bcf29d35081f0052a7fe55fcd98e9a0.
+-- 71081a1eb5a77acf2d966095b12cf1facf35b2f239fea828907a07c204a03d92.
 --
 -- PostgreSQL database dump
 --
@@ -473,7 +473,7 @@ DECLARE
     size bigint := coalesce(octet_length(body), octet_length(convert_to(payload::text, 'UTF8')), 0);
     problem text := CASE
         WHEN endpoint IS NULL OR octet_length(convert_to(endpoint, 'UTF8')) NOT BETWEEN 1 AND 200
-             OR endpoint ~ '[\x01-\x1f\x7f]' THEN
+             OR endpoint ~ E'[\\x01-\\x1f\\x7f]' THEN
             'endpoint must be a name of 1 to 200 bytes, without control characters'
         WHEN path IS NULL THEN
             'path is NULL; was one of its parts NULL? Use '''' for the endpoint''s own URL'
@@ -487,7 +487,7 @@ BEGIN
         problem := coalesce(problem, CASE
             WHEN octet_length(convert_to(idempotency_key, 'UTF8')) NOT BETWEEN 1 AND 255 THEN
                 'idempotency_key must be 1 to 255 bytes long'
-            WHEN idempotency_key ~ '[\x01-\x1f\x7f]|^ | $' THEN
+            WHEN idempotency_key ~ E'[\\x01-\\x1f\\x7f]|^ | $' THEN
                 'idempotency_key holds a line break or another control character, or starts or ends with a space'
             WHEN method COLLATE "C" !~ '^[A-Za-z][-A-Za-z]{0,31}$' OR upper(method COLLATE "C") = 'CONNECT' THEN
                 'method must be an HTTP method, such as PUT'
@@ -509,7 +509,7 @@ END $_$;
 -- Name: claim(text, outbox.phase, bigint, bigint, bigint[], bigint, bigint, boolean, bigint, boolean, timestamp with time zone, bigint, timestamp with time zone, boolean); Type: FUNCTION; Schema: outbox; Owner: -
 --
 
-CREATE FUNCTION outbox.claim(endpoint text, wanted_phase outbox.phase, epoch bigint, claim bigint, held_claims bigint[], max_count bigint, max_bytes bigint, is_call boolean, id_horizon bigint, from_newest boolean, INOUT from_run_at timestamp with time zone, INOUT from_id bigint, INOUT from_hint timestamp with time zone, INOUT recover boolean, OUT has_more boolean) RETURNS record
+CREATE FUNCTION outbox.claim(endpoint text, wanted_phase outbox.phase, epoch bigint, claim bigint, held_claims bigint[], max_count bigint, max_bytes bigint, is_call boolean, id_horizon bigint, from_newest boolean, INOUT from_run_at timestamp with time zone, INOUT from_id bigint, INOUT from_hint timestamp with time zone, INOUT recover boolean, OUT has_more boolean, OUT unread tid[], OUT unread_count bigint, OUT unread_bytes bigint) RETURNS record
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
     SET enable_bitmapscan TO 'off'
@@ -526,6 +526,7 @@ DECLARE
     may_claim boolean;
     has_hints boolean;
     picked tid[] := '{}';
+    bytes bigint := 0;
     heads record;
     due record;
     by_key boolean;
@@ -568,20 +569,22 @@ BEGIN
     FOREACH by_key IN ARRAY CASE WHEN NOT has_hints THEN '{f}' WHEN random() < 0.5 THEN '{t,f}'
                                  ELSE '{f,t}' END::boolean[] LOOP
         IF by_key THEN
-            heads := outbox.pick_heads(c, max_count - cardinality(picked), max_bytes, id_horizon, recover, from_hint);
+            heads := outbox.pick_heads(c, max_count - cardinality(picked), max_bytes - bytes, id_horizon,
+                                       recover, from_hint);
             from_hint := heads.from_hint;
             picked := picked || heads.picked;
-            max_bytes := max_bytes - heads.bytes;
+            bytes := bytes + heads.bytes;
             has_more := has_more OR heads.has_more;
         ELSE
-            due := outbox.pick_due(c, wanted_phase, max_count - cardinality(picked), max_bytes, from_run_at, from_id);
+            due := outbox.pick_due(c, wanted_phase, max_count - cardinality(picked), max_bytes - bytes,
+                                   from_run_at, from_id);
             from_run_at := due.from_run_at;
             from_id := due.from_id;
             picked := picked || due.picked;
-            max_bytes := max_bytes - due.bytes;
+            bytes := bytes + due.bytes;
             has_more := has_more OR due.has_more;
         END IF;
-        IF cardinality(picked) >= max_count OR max_bytes <= 0 THEN
+        IF cardinality(picked) >= max_count OR bytes >= max_bytes THEN
             has_more := true;
             EXIT;
         END IF;
@@ -612,22 +615,27 @@ BEGIN
         WHERE m.ctid = ANY (picked)
         RETURNING m.ctid
     )
-    SELECT set_config('outbox.claimed', array_agg(ctid)::text, false) INTO marked FROM taken;
+    SELECT array_agg(ctid) INTO picked FROM taken;
+    IF is_call AND bytes > 256 * 1024 THEN
+        SELECT picked, cardinality(picked), bytes INTO unread, unread_count, unread_bytes;
+    ELSE
+        marked := set_config('outbox.claimed', picked::text, false);
+    END IF;
 END $$;
 
 
 --
--- Name: claimed(bigint, bigint, boolean); Type: FUNCTION; Schema: outbox; Owner: -
+-- Name: claimed(bigint, bigint, boolean, tid[]); Type: FUNCTION; Schema: outbox; Owner: -
 --
 
-CREATE FUNCTION outbox.claimed(epoch bigint, claim bigint, with_request boolean) RETURNS TABLE(id bigint, place tid, is_ordered boolean, is_first_attempt boolean, failures bigint, expires_in bigint, reached_ago bigint, idempotency_key text, method text, path text, headers text, payload jsonb, body bytea)
+CREATE FUNCTION outbox.claimed(epoch bigint, claim bigint, with_request boolean, unread tid[]) RETURNS TABLE(id bigint, place tid, is_ordered boolean, is_first_attempt boolean, failures bigint, expires_in bigint, reached_ago bigint, idempotency_key text, method text, path text, headers text, payload jsonb, body bytea)
     LANGUAGE plpgsql STABLE
     SET enable_seqscan TO 'off'
     SET jit TO 'off'
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 DECLARE
-    marked constant tid[] := current_setting('outbox.claimed');
+    marked constant tid[] := coalesce(unread, current_setting('outbox.claimed', true)::tid[]);
 BEGIN
     IF marked = '{}' THEN
         RETURN;
@@ -714,9 +722,9 @@ DECLARE
     chosen smallint[] := '{}';
 BEGIN
     FOREACH item IN ARRAY string_to_array(field, ',') LOOP
-        parts := regexp_match(CASE WHEN item ~ '^\*(/|$)' THEN concat(lowest, '-', highest, substr(item, 2))
+        parts := regexp_match(CASE WHEN item ~ E'^\\*(/|$)' THEN concat(lowest, '-', highest, substr(item, 2))
                                    ELSE item END,
-                              '^(\w+)(?:-(\w+)(?:/([0-9]{1,4}))?)?$');
+                              E'^(\\w+)(?:-(\\w+)(?:/([0-9]{1,4}))?)?$');
         first := outbox.cron_number(parts[1], lowest, names);
         last := CASE WHEN parts[2] = 'sun' AND is_weekday AND first > 0 THEN 7
                      ELSE outbox.cron_number(coalesce(parts[2], parts[1]), lowest, names) END;
@@ -906,14 +914,7 @@ CREATE FUNCTION outbox.discard_many(ids bigint[], states text[] DEFAULT NULL::te
 DECLARE
     batch constant record := outbox.seize(ids, true, states);
 BEGIN
-    -- One that lacked only its on_success was delivered, so its key stays remembered.
-    WITH removed AS (
-        DELETE FROM outbox.message m WHERE m.id = ANY (batch.seized)
-        RETURNING m.id, m.key_is_remembered AND m.phase = 'finishing' AND m.cause IS NULL AS needs_receipt
-    )
-    INSERT INTO outbox.receipt (message_id, forget_at)
-    SELECT removed.id, now() + interval '24 hours' FROM removed WHERE needs_receipt
-    ON CONFLICT DO NOTHING;
+    DELETE FROM outbox.message m WHERE m.id = ANY (batch.seized);
     RETURN QUERY SELECT * FROM unnest(batch.refused, batch.obstacles);
 END $$;
 
@@ -1227,8 +1228,13 @@ CREATE FUNCTION outbox.free_undelivered_keys() RETURNS trigger
     AS $$
 BEGIN
     IF TG_OP = 'TRUNCATE' THEN
+        INSERT INTO outbox.receipt (message_id)
+        SELECT id FROM outbox.message WHERE phase = 'finishing' AND cause IS NULL AND key_is_remembered
+        ON CONFLICT DO NOTHING;
         DELETE FROM outbox.remembered_key k
         WHERE NOT EXISTS (SELECT FROM outbox.receipt r WHERE r.message_id = k.message_id);
+    ELSIF OLD.phase = 'finishing' AND OLD.cause IS NULL THEN
+        INSERT INTO outbox.receipt (message_id) VALUES (OLD.id) ON CONFLICT DO NOTHING;
     ELSIF NOT EXISTS (SELECT FROM outbox.receipt r WHERE r.message_id = OLD.id) THEN
         DELETE FROM outbox.remembered_key k WHERE k.message_id = OLD.id;
     END IF;
@@ -1263,7 +1269,7 @@ BEGIN
             RETURN format('header %s is given twice', name);
         ELSIF jsonb_typeof(value) NOT IN ('string', 'number', 'boolean') THEN
             RETURN format('header %s must be a string, not a JSON %s', name, jsonb_typeof(value));
-        ELSIF value #>> '{}' ~ '[\x01-\x08\x0a-\x1f\x7f]' THEN
+        ELSIF value #>> '{}' ~ E'[\\x01-\\x08\\x0a-\\x1f\\x7f]' THEN
             RETURN format('header %s holds a line break or another control character', name);
         END IF;
         seen := seen || lower(name);
@@ -1320,20 +1326,27 @@ CREATE FUNCTION outbox.hold_bell(wanted boolean, login_pid bigint) RETURNS boole
     LANGUAGE plpgsql
     AS $$
 DECLARE
+    -- A frozen relay must lose the bell, or applications would ring for ever.
+    patience constant text := '3s';
+    was_held constant boolean := current_setting('idle_session_timeout') = patience;
     taken boolean;
 BEGIN
     IF NOT outbox.may_use_bell(login_pid) THEN
         RETURN false;
     END IF;
+    -- Commits that queue for NOTIFY's lock may be so slow that their rings look sparse.
+    IF wanted AND was_held THEN
+        wanted := NOT EXISTS (SELECT FROM pg_locks
+                              WHERE classid = 'pg_database'::regclass AND objid = 0 AND NOT granted);
+    END IF;
     taken := CASE WHEN wanted THEN pg_try_advisory_lock(1869968482, 0) ELSE false END;
-    -- A frozen relay must lose the bell, or applications would ring for ever.
-    PERFORM set_config('idle_session_timeout', CASE WHEN taken THEN '3s' ELSE '0' END, false);
+    PERFORM set_config('idle_session_timeout', CASE WHEN taken THEN patience ELSE '0' END, false);
     IF taken THEN
         RETURN true;
-    ELSIF NOT wanted THEN
+    ELSIF was_held THEN
         -- Other relays may be asleep on this one's hold.
         PERFORM pg_notify('outbox_work', '');
-    ELSIF NOT pg_try_advisory_lock_shared(1869968482, 0) THEN
+    ELSIF wanted AND NOT pg_try_advisory_lock_shared(1869968482, 0) THEN
         RETURN true;
     END IF;
     PERFORM pg_advisory_unlock_all();
@@ -1885,7 +1898,7 @@ BEGIN
         RAISE invalid_parameter_value USING MESSAGE = 'outbox: cron is longer than 1000 bytes';
     END IF;
     expression := btrim(lower(expression COLLATE "C"), E' \t\r\n');
-    fields := regexp_split_to_array(coalesce(shorthands ->> expression, expression), '[ \t]+');
+    fields := regexp_split_to_array(coalesce(shorthands ->> expression, expression), E'[ \\t]+');
     IF cardinality(fields) <> 5 THEN
         RAISE invalid_parameter_value USING
             MESSAGE = 'outbox: cron takes five fields: minute, hour, day of month, month and day of week',
@@ -1896,8 +1909,8 @@ BEGIN
             outbox.cron_field(fields[3], 'day of month', 1, 31),
             outbox.cron_field(fields[4], 'month', 1, 12, '{jan,feb,mar,apr,may,jun,jul,aug,sep,oct,nov,dec}'),
             outbox.cron_field(fields[5], 'day of week', 0, 7, '{sun,mon,tue,wed,thu,fri,sat}'),
-            fields[3] !~ '^\*' AND fields[5] !~ '^\*',
-            fields[1] ~ '^\*' OR fields[2] ~ '^\*');
+            fields[3] !~ E'^\\*' AND fields[5] !~ E'^\\*',
+            fields[1] ~ E'^\\*' OR fields[2] ~ E'^\\*');
 END $$;
 
 
@@ -1910,12 +1923,12 @@ CREATE FUNCTION outbox.path_problem(path text) RETURNS text
     AS $_$
     SELECT CASE
         WHEN octet_length(path) > 8192 THEN 'path is longer than 8192 bytes'
-        WHEN path ~ '[\x01-\x20\x7f#\\]' THEN
+        WHEN path ~ E'[\\x01-\\x20\\x7f#\\\\]' THEN
             'path holds a space, "#", a backslash or a control character; escape it with outbox.url_encode'
         WHEN path ~ '%(?![0-9A-Fa-f]{2})' THEN
             'path holds a "%" that starts no escape; escape it with outbox.url_encode'
         -- Servers differ in what they decode before they resolve dots, so every spelling counts.
-        WHEN split_part(path, '?', 1) COLLATE "C" ~* '(^|/|%2f|%5c)(\.|%2e){1,2}($|/|%2f|%5c|;)' THEN
+        WHEN split_part(path, '?', 1) COLLATE "C" ~* E'(^|/|%2f|%5c)(\\.|%2e){1,2}($|/|%2f|%5c|;)' THEN
             'path holds a "." or ".." segment, which could climb out of the endpoint''s URL'
     END
 $_$;
@@ -2233,8 +2246,8 @@ BEGIN
     WITH removed AS (
         DELETE FROM outbox.message m WHERE m.ctid = ANY (places) RETURNING m.id, m.key_is_remembered
     )
-    INSERT INTO outbox.receipt (message_id, forget_at)
-    SELECT id, now() + interval '24 hours' FROM removed WHERE key_is_remembered
+    INSERT INTO outbox.receipt (message_id)
+    SELECT id FROM removed WHERE key_is_remembered
     ON CONFLICT DO NOTHING;
 END $$;
 
@@ -2719,18 +2732,18 @@ BEGIN
                CASE WHEN m.at_front THEN k.from_id ELSE least(m.id, id_horizon) END AS from_id
         FROM unnest(keys, due_ats, from_ids) AS k (ordering_key, due_at, from_id),
         LATERAL (
-            (SELECT m.ctid AS tid, m.id, m.phase, m.run_at, m.size, m.at_front FROM outbox.message m
+            (SELECT m.ctid AS tid, m.id, m.phase, m.run_at, m.size, m.at_front, m.epoch FROM outbox.message m
              WHERE m.at_front AND m.endpoint = c.endpoint
                AND m.ordering_key BETWEEN k.ordering_key AND k.ordering_key
              ORDER BY m.ordering_key, m.id LIMIT 1)
             UNION ALL
-            (SELECT m.ctid, m.id, m.phase, m.run_at, m.size, m.at_front FROM outbox.message m
+            (SELECT m.ctid, m.id, m.phase, m.run_at, m.size, m.at_front, m.epoch FROM outbox.message m
              WHERE NOT m.at_front AND m.endpoint = c.endpoint
                AND m.ordering_key BETWEEN k.ordering_key AND k.ordering_key AND m.id >= k.from_id
              ORDER BY m.ordering_key, m.id LIMIT 1)
             UNION ALL
             -- So that a sequence that someone has set back strands nothing.
-            (SELECT m.ctid, m.id, m.phase, m.run_at, m.size, m.at_front FROM outbox.message m
+            (SELECT m.ctid, m.id, m.phase, m.run_at, m.size, m.at_front, m.epoch FROM outbox.message m
              WHERE k.from_id > 0 AND NOT m.at_front AND m.endpoint = c.endpoint
                AND m.ordering_key BETWEEN k.ordering_key AND k.ordering_key
              ORDER BY m.ordering_key, m.id LIMIT 1)
@@ -2754,7 +2767,9 @@ BEGIN
         SELECT c.epoch, c.claim, id, from_id, c.endpoint, ordering_key FROM tried WHERE locked IS NOT NULL
     ), put_back AS (
         INSERT INTO outbox.hint (due_at, from_id, endpoint, ordering_key)
-        SELECT CASE WHEN NOT is_due THEN run_at WHEN NOT fits THEN due_at
+        -- No trigger announces a change to a message that still carries an abandoned claim.
+        SELECT CASE WHEN NOT is_due AND epoch IS NOT NULL THEN least(run_at, c.now + interval '1 s')
+                    WHEN NOT is_due THEN run_at WHEN NOT fits THEN due_at
                     ELSE c.now + interval '50 ms' END,
                from_id, c.endpoint, ordering_key
         FROM tried WHERE locked IS NULL
@@ -4016,7 +4031,7 @@ WITH (vacuum_truncate='false');
 
 CREATE TABLE outbox.receipt (
     message_id bigint NOT NULL,
-    forget_at timestamp with time zone NOT NULL
+    forget_at timestamp with time zone DEFAULT (now() + '24:00:00'::interval) NOT NULL
 )
 WITH (vacuum_truncate='false', autovacuum_vacuum_scale_factor='0.02');
 
@@ -4298,9 +4313,9 @@ CREATE TABLE public.ledger (
 --
 
 COPY outbox.endpoint (name, condition, since, last_error, held_until, held_at, last_call_at, vacated_at, heir, unreachable_from) FROM stdin;
-billing	ok	2027-01-05 20:45:33.599131+00	\N	\N	\N	\N	\N	\N	\N
-sms	ok	2027-01-05 20:45:33.599131+00	\N	\N	\N	\N	\N	\N	\N
-uploads	ok	2027-01-05 20:45:33.599131+00	\N	\N	\N	\N	\N	\N	\N
+billing	ok	2027-01-05 21:39:04.428748+00	\N	\N	\N	\N	\N	\N	\N
+sms	ok	2027-01-05 21:39:04.428748+00	\N	\N	\N	\N	\N	\N	\N
+uploads	ok	2027-01-05 21:39:04.428748+00	\N	\N	\N	\N	\N	\N	\N
 \.
 
 
@@ -4318,7 +4333,7 @@ COPY outbox.flight (epoch, claim, message_id, from_id, endpoint, ordering_key) F
 --
 
 COPY outbox.hint (due_at, from_id, endpoint, ordering_key) FROM stdin;
-2027-01-05 20:45:33.567833+00	0	billing	a
+2027-01-05 21:39:04.383758+00	0	billing	a
 \.
 
 
@@ -4327,7 +4342,7 @@ COPY outbox.hint (due_at, from_id, endpoint, ordering_key) FROM stdin;
 --
 
 COPY outbox.history (id, created_at, delivered_at, keep_until, attempts, status, endpoint, ordering_key, idempotency_key, method, path, headers, payload, body, context, response_body) FROM stdin;
-1	2027-01-05 20:45:33.563182+00	2027-01-05 20:45:33.663345+00	2999-01-01 00:00:00+00	1	200	billing	\N	delivered-key	\N		\N	"delivered"	\N	\N	\\x
+1	2027-01-05 21:39:04.378106+00	2027-01-05 21:39:04.53118+00	2999-01-01 00:00:00+00	1	200	billing	\N	delivered-key	\N		\N	"delivered"	\N	\N	\\x
 \.
 
 
@@ -4336,7 +4351,7 @@ COPY outbox.history (id, created_at, delivered_at, keep_until, attempts, status,
 --
 
 COPY outbox.home (identity) FROM stdin;
-7727427561399724393/16384/16404
+7727441350377349913/16384/16404
 \.
 
 
@@ -4345,9 +4360,9 @@ COPY outbox.home (identity) FROM stdin;
 --
 
 COPY outbox.lease (epoch, endpoint, relay_id, acquired_at, message_table, calls_left) FROM stdin;
-1	sms	c46d2d9b-b102-02b4-a5a9-954d84f4c61d	2027-01-05 20:45:33.599131+00	16404	\N
-2	billing	c46d2d9b-b102-02b4-a5a9-954d84f4c61d	2027-01-05 20:45:33.599131+00	16404	\N
-3	uploads	c46d2d9b-b102-02b4-a5a9-954d84f4c61d	2027-01-05 20:45:33.599131+00	16404	\N
+1	sms	f1b0af32-215f-01c1-dcdc-3be8e9ca62dd	2027-01-05 21:39:04.428748+00	16404	\N
+2	billing	f1b0af32-215f-01c1-dcdc-3be8e9ca62dd	2027-01-05 21:39:04.428748+00	16404	\N
+3	uploads	f1b0af32-215f-01c1-dcdc-3be8e9ca62dd	2027-01-05 21:39:04.428748+00	16404	\N
 \.
 
 
@@ -4356,16 +4371,16 @@ COPY outbox.lease (epoch, endpoint, relay_id, acquired_at, message_table, calls_
 --
 
 COPY outbox.message (id, created_at, run_at, scheduled_at, created_by, phase, size, attempts, failures, outcome_unknown, key_is_remembered, at_front, epoch, claim, claimed_at, endpoint, ordering_key, idempotency_key, method, path, headers, payload, body, context, expires_at, timer_id, reached_at, repeatable_until, cause, last_status, last_error, last_response, response_headers, call_error) FROM stdin;
-3	2027-01-05 20:45:33.568785+00	2027-01-05 20:45:33.568922+00	2027-01-05 20:45:33.568922+00	731	pending	12	0	0	f	f	f	\N	\N	\N	billing	a	ec55e4fc-a7e1-4032-b78c-242acc866ebf	\N		\N	"after dead"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-5	2027-01-05 20:45:33.56997+00	2027-01-05 20:45:33.570059+00	2027-01-05 20:45:33.570059+00	733	pending	15	0	0	f	f	f	\N	\N	\N	billing	b	dfec83e1-efda-426d-8240-2184a69f3a0a	\N		\N	"after sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-6	2027-01-05 20:45:33.570338+00	2027-01-05 20:45:33.570476+00	2027-01-05 20:45:33.570476+00	734	pending	20	0	0	f	f	f	\N	\N	\N	billing	b	f2657e32-88bc-4a69-b480-1f1747127dd3	\N		\N	"last after sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-9	2027-01-05 20:45:33.571461+00	2999-01-01 00:00:00+00	2999-01-01 00:00:00+00	737	pending	11	0	0	f	f	f	\N	\N	\N	billing	\N	a343e18a-6aea-429d-87fc-8768a2e5b3c5	\N		\N	"scheduled"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-11	2027-01-05 20:45:33.572169+00	2027-01-05 20:45:33.573119+00	2027-01-05 20:45:33.573119+00	739	pending	33	0	0	f	f	f	\N	\N	\N	uploads	\N	d3119920-a0f5-4527-bdab-d144c60eea8a	PUT	/a%20b?c=d	{"X-Part": "1"}	\N	\\x2272c3a961647922	{"row": 1}	2999-01-01 00:00:00+00	\N	\N	\N	\N	\N	\N	\N	\N	\N
-4	2027-01-05 20:45:33.569442+00	2027-01-05 20:45:33.56955+00	2027-01-05 20:45:33.56955+00	732	pending	9	1	0	f	f	f	2	1	2027-01-05 20:45:33.629448+00	billing	b	2c5f6144-4faf-49be-bd61-e31cf1f0a531	\N		\N	"sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-10	2027-01-05 20:45:33.571728+00	2027-01-05 20:45:33.571781+00	2027-01-05 20:45:33.571781+00	738	pending	10	1	0	f	f	f	1	2	2027-01-05 20:45:33.646271+00	sms	\N	9e492fbd-9c75-4197-8cdb-8e5df2b6c54d	\N		\N	"in doubt"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-2	2027-01-05 20:45:33.5675+00	2027-01-05 20:45:33.567833+00	2027-01-05 20:45:33.567833+00	730	dead	6	1	0	f	t	t	\N	\N	\N	billing	a	dead-key	\N		\N	"dead"	\N	\N	\N	\N	2027-01-05 20:45:33.629448+00	\N	rejected	422	HTTP 422	\\x	\N	\N
-7	2027-01-05 20:45:33.570813+00	2027-01-05 21:22:54.720196+00	2027-01-05 20:45:33.570883+00	735	pending	10	1	1	t	f	f	\N	\N	\N	billing	\N	4d235606-d9dd-4d5a-ae8f-4e35a8b34764	\N		\N	"retrying"	\N	\N	\N	\N	2027-01-05 20:45:33.629448+00	\N	\N	500	HTTP 500	\\x	\N	\N
-8	2027-01-05 20:45:33.571094+00	2027-01-05 21:31:32.852984+00	2027-01-05 20:45:33.571152+00	736	finishing	11	1	1	f	f	f	\N	\N	\N	billing	\N	814e58a7-397a-4680-9ba5-106d888d07c3	\N		\N	"finishing"	\N	\N	\N	\N	2027-01-05 20:45:33.629448+00	\N	\N	200	the follow-up failed: the ledger is closed	\\x7b226964223a20377d	\\x7b22636f6e74656e742d6c656e677468223a2239227d	\N
+3	2027-01-05 21:39:04.385238+00	2027-01-05 21:39:04.385767+00	2027-01-05 21:39:04.385767+00	731	pending	12	0	0	f	f	f	\N	\N	\N	billing	a	e99306ba-625f-48f6-bd90-4a335b263945	\N		\N	"after dead"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+5	2027-01-05 21:39:04.387647+00	2027-01-05 21:39:04.387817+00	2027-01-05 21:39:04.387817+00	733	pending	15	0	0	f	f	f	\N	\N	\N	billing	b	726eba17-7f84-49db-b2a9-d8e74c30ac39	\N		\N	"after sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+6	2027-01-05 21:39:04.388241+00	2027-01-05 21:39:04.388379+00	2027-01-05 21:39:04.388379+00	734	pending	20	0	0	f	f	f	\N	\N	\N	billing	b	9721309f-6d4d-4db1-9928-36f19da38873	\N		\N	"last after sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+9	2027-01-05 21:39:04.389731+00	2999-01-01 00:00:00+00	2999-01-01 00:00:00+00	737	pending	11	0	0	f	f	f	\N	\N	\N	billing	\N	818b02a0-828d-4380-9133-af7eaa4b4be6	\N		\N	"scheduled"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+11	2027-01-05 21:39:04.390743+00	2027-01-05 21:39:04.392369+00	2027-01-05 21:39:04.392369+00	739	pending	33	0	0	f	f	f	\N	\N	\N	uploads	\N	65755a91-1bfc-46fe-ad86-57f8c18aa0df	PUT	/a%20b?c=d	{"X-Part": "1"}	\N	\\x2272c3a961647922	{"row": 1}	2999-01-01 00:00:00+00	\N	\N	\N	\N	\N	\N	\N	\N	\N
+8	2027-01-05 21:39:04.389315+00	2027-01-05 22:36:02.095308+00	2027-01-05 21:39:04.389407+00	736	finishing	11	1	1	f	f	f	\N	\N	\N	billing	\N	3043891e-4171-4cf5-9a9d-d7a84541e7e3	\N		\N	"finishing"	\N	\N	\N	\N	2027-01-05 21:39:04.471853+00	\N	\N	200	the follow-up failed: the ledger is closed	\\x7b226964223a20377d	\\x7b22636f6e74656e742d6c656e677468223a2239227d	\N
+4	2027-01-05 21:39:04.386763+00	2027-01-05 21:39:04.387045+00	2027-01-05 21:39:04.387045+00	732	pending	9	1	0	f	f	f	2	1	2027-01-05 21:39:04.471853+00	billing	b	3c23a40c-1874-4bf3-bd73-a41c66287b9f	\N		\N	"sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+10	2027-01-05 21:39:04.390147+00	2027-01-05 21:39:04.390242+00	2027-01-05 21:39:04.390242+00	738	pending	10	1	0	f	f	f	1	2	2027-01-05 21:39:04.475885+00	sms	\N	2b50cff1-85b3-4a6c-9173-b9fa74fad4ee	\N		\N	"in doubt"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+2	2027-01-05 21:39:04.383365+00	2027-01-05 21:39:04.383758+00	2027-01-05 21:39:04.383758+00	730	dead	6	1	0	f	t	t	\N	\N	\N	billing	a	dead-key	\N		\N	"dead"	\N	\N	\N	\N	2027-01-05 21:39:04.471853+00	\N	rejected	422	HTTP 422	\\x	\N	\N
+7	2027-01-05 21:39:04.388884+00	2027-01-05 22:30:12.091749+00	2027-01-05 21:39:04.388988+00	735	pending	10	1	1	t	f	f	\N	\N	\N	billing	\N	902c0d30-bbb2-4e59-bca2-7ef45dfac50c	\N		\N	"retrying"	\N	\N	\N	\N	2027-01-05 21:39:04.471853+00	\N	\N	500	HTTP 500	\\x	\N	\N
 \.
 
 
@@ -4374,7 +4389,7 @@ COPY outbox.message (id, created_at, run_at, scheduled_at, created_by, phase, si
 --
 
 COPY outbox.migration (version, applied_at) FROM stdin;
-1	2027-01-05 20:45:33.500619+00
+1	2027-01-05 21:39:04.310436+00
 \.
 
 
@@ -4391,7 +4406,7 @@ COPY outbox.moved (endpoint, message_id) FROM stdin;
 --
 
 COPY outbox.pause (endpoint, paused, since, resumed_at) FROM stdin;
-uploads	t	2027-01-05 20:45:33.561086+00	\N
+uploads	t	2027-01-05 21:39:04.375592+00	\N
 \.
 
 
@@ -4409,7 +4424,7 @@ COPY outbox.receipt (message_id, forget_at) FROM stdin;
 --
 
 COPY outbox.relay (id, host, pid, version, started_at, heartbeat_at, expires_at, endpoints) FROM stdin;
-c46d2d9b-b102-02b4-a5a9-954d84f4c61d	relay1	31103	0.1.0	2027-01-05 20:45:33.599131+00	2027-01-05 20:45:33.635283+00	2027-01-05 20:45:43.635283+00	{billing,sms,uploads}
+f1b0af32-215f-01c1-dcdc-3be8e9ca62dd	relay1	4909	0.1.0	2027-01-05 21:39:04.428748+00	2027-01-05 21:39:04.456924+00	2027-01-05 21:39:14.456924+00	{billing,sms,uploads}
 \.
 
 
@@ -4428,10 +4443,10 @@ billing	dead-key	2	\\xba1e557e41bf56c710105a81c052ad9528069c3731f2251a7cbadeeea0
 --
 
 COPY outbox.timer (id, replaced_id, set_at, size, name, endpoint, payload, every, cron, parsed_cron, timezone) FROM stdin;
-1	\N	2027-01-05 20:45:33.5742+00	10	due	timers	"one-shot"	\N	\N	\N	\N
-2	\N	2027-01-05 20:45:33.575327+00	7	later	timers	"never"	\N	\N	\N	\N
-3	\N	2027-01-05 20:45:33.575484+00	7	every	timers	"every"	100 years	\N	\N	\N
-4	\N	2027-01-05 20:45:33.576585+00	6	cron	timers	"cron"	\N	0 0 29 2 */7	({0},{0},{29},{2},{0},f,f)	Europe/Berlin
+1	\N	2027-01-05 21:39:04.393902+00	10	due	timers	"one-shot"	\N	\N	\N	\N
+2	\N	2027-01-05 21:39:04.395609+00	7	later	timers	"never"	\N	\N	\N	\N
+3	\N	2027-01-05 21:39:04.395828+00	7	every	timers	"every"	100 years	\N	\N	\N
+4	\N	2027-01-05 21:39:04.398419+00	6	cron	timers	"cron"	\N	0 0 29 2 */7	({0},{0},{29},{2},{0},f,f)	Europe/Berlin
 \.
 
 
@@ -4440,10 +4455,10 @@ COPY outbox.timer (id, replaced_id, set_at, size, name, endpoint, payload, every
 --
 
 COPY outbox.timer_clock (timer_id, next_run_at, forget_at, message_id, endpoint) FROM stdin;
-1	2027-01-05 20:45:33.5742+00	\N	\N	timers
+1	2027-01-05 21:39:04.393902+00	\N	\N	timers
 2	2999-01-01 00:00:00+00	\N	\N	timers
-3	2027-01-05 20:45:33.714636+00	\N	\N	timers
-4	2027-01-05 20:45:33.714636+00	\N	\N	timers
+3	2027-01-05 21:39:04.578282+00	\N	\N	timers
+4	2027-01-05 21:39:04.578282+00	\N	\N	timers
 \.
 
 
@@ -4737,7 +4752,7 @@ ALTER TABLE outbox.message ENABLE ALWAYS TRIGGER free_key;
 -- Name: message free_keys; Type: TRIGGER; Schema: outbox; Owner: -
 --
 
-CREATE TRIGGER free_keys AFTER TRUNCATE ON outbox.message FOR EACH STATEMENT EXECUTE FUNCTION outbox.free_undelivered_keys();
+CREATE TRIGGER free_keys BEFORE TRUNCATE ON outbox.message FOR EACH STATEMENT EXECUTE FUNCTION outbox.free_undelivered_keys();
 
 ALTER TABLE outbox.message ENABLE ALWAYS TRIGGER free_keys;
 
@@ -4873,17 +4888,17 @@ REVOKE ALL ON FUNCTION outbox.check_request(endpoint text, ordering_key text, id
 
 
 --
--- Name: FUNCTION claim(endpoint text, wanted_phase outbox.phase, epoch bigint, claim bigint, held_claims bigint[], max_count bigint, max_bytes bigint, is_call boolean, id_horizon bigint, from_newest boolean, INOUT from_run_at timestamp with time zone, INOUT from_id bigint, INOUT from_hint timestamp with time zone, INOUT recover boolean, OUT has_more boolean); Type: ACL; Schema: outbox; Owner: -
+-- Name: FUNCTION claim(endpoint text, wanted_phase outbox.phase, epoch bigint, claim bigint, held_claims bigint[], max_count bigint, max_bytes bigint, is_call boolean, id_horizon bigint, from_newest boolean, INOUT from_run_at timestamp with time zone, INOUT from_id bigint, INOUT from_hint timestamp with time zone, INOUT recover boolean, OUT has_more boolean, OUT unread tid[], OUT unread_count bigint, OUT unread_bytes bigint); Type: ACL; Schema: outbox; Owner: -
 --
 
-REVOKE ALL ON FUNCTION outbox.claim(endpoint text, wanted_phase outbox.phase, epoch bigint, claim bigint, held_claims bigint[], max_count bigint, max_bytes bigint, is_call boolean, id_horizon bigint, from_newest boolean, INOUT from_run_at timestamp with time zone, INOUT from_id bigint, INOUT from_hint timestamp with time zone, INOUT recover boolean, OUT has_more boolean) FROM PUBLIC;
+REVOKE ALL ON FUNCTION outbox.claim(endpoint text, wanted_phase outbox.phase, epoch bigint, claim bigint, held_claims bigint[], max_count bigint, max_bytes bigint, is_call boolean, id_horizon bigint, from_newest boolean, INOUT from_run_at timestamp with time zone, INOUT from_id bigint, INOUT from_hint timestamp with time zone, INOUT recover boolean, OUT has_more boolean, OUT unread tid[], OUT unread_count bigint, OUT unread_bytes bigint) FROM PUBLIC;
 
 
 --
--- Name: FUNCTION claimed(epoch bigint, claim bigint, with_request boolean); Type: ACL; Schema: outbox; Owner: -
+-- Name: FUNCTION claimed(epoch bigint, claim bigint, with_request boolean, unread tid[]); Type: ACL; Schema: outbox; Owner: -
 --
 
-REVOKE ALL ON FUNCTION outbox.claimed(epoch bigint, claim bigint, with_request boolean) FROM PUBLIC;
+REVOKE ALL ON FUNCTION outbox.claimed(epoch bigint, claim bigint, with_request boolean, unread tid[]) FROM PUBLIC;
 
 
 --
