@@ -9,7 +9,6 @@
 #include "relay/watch.h"
 #include "transport/transport.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -73,7 +72,9 @@ void endpoint_observe(struct endpoint *endpoint, const struct attempt *attempt,
         endpoint->is_probing = false;
     if (reply->verdict != VERDICT_WITHHELD)
         stats_add_duration(endpoint->stats, reply->duration);
-    health_observe(&endpoint->health, endpoint->settings, attempt, reply, now);
+    /* A reload may have made it a function meanwhile. */
+    if (endpoint->route != NULL)
+        health_observe(&endpoint->health, endpoint->settings, attempt, reply, now);
     if (was_down && !endpoint->health.is_down)
         lane_expect(&endpoint->pending, now, CURSOR_END);
 }
@@ -184,6 +185,7 @@ static struct lease_report report_of(const struct endpoint *endpoint, usec now)
         .calls_left =
             endpoint->is_handing_over ? (int64_t)endpoint->pending.running : NOT_HANDING_OVER,
         .idle_for = has_called ? now - (usec)endpoint->pacer.last_turn : NEVER,
+        .probing = endpoint->health.probing,
         .is_finished = endpoint->is_handing_over && endpoint_is_quiet(endpoint),
     };
 }
@@ -199,7 +201,8 @@ static bool is_news(const struct endpoint *endpoint, struct lease_report report)
 bool endpoint_prepare_report(struct endpoint *endpoint, usec now)
 {
     endpoint->reporting = report_of(endpoint, now);
-    return is_news(endpoint, endpoint->reporting);
+    return is_news(endpoint, endpoint->reporting) ||
+           endpoint->reporting.probing.gap != endpoint->reported.probing.gap;
 }
 
 static usec step(void *context, usec now)
@@ -215,6 +218,9 @@ static usec step(void *context, usec now)
             heartbeat_soon(relay->heartbeat);
         return NEVER;
     }
+
+    /* The next owner needs to know how a probe ended. */
+    endpoint->is_handing_over |= endpoint->has_heir && !endpoint->is_probing;
 
     bool is_owner = !endpoint->is_handing_over && now < relay->lease_until;
     bool is_open =
@@ -269,9 +275,8 @@ void endpoint_update(struct endpoint *endpoint, const struct lease *lease, usec 
     }
     endpoint->others_calls = lease->others_calls;
     endpoint->is_paused = lease->is_paused;
-    if (lease->should_hand_over)
-        endpoint_hand_over(endpoint);
-    else if (has_changed)
+    endpoint->has_heir = lease->should_hand_over;
+    if (has_changed || endpoint->has_heir)
         endpoint_wake(endpoint);
 }
 
@@ -324,12 +329,12 @@ struct endpoint *endpoint_new(struct relay *relay, const struct lease *lease, us
     };
     lane_init(&endpoint->pending, endpoint, PHASE_PENDING);
     lane_init(&endpoint->finishing, endpoint, PHASE_FINISHING);
-    if (lease->is_down || lease->held_for > 0)
-        snprintf(endpoint->health.error, sizeof endpoint->health.error, "%s",
-                 lease->error != NULL ? lease->error : "");
-    if (lease->is_down)
-        health_mark_down(&endpoint->health, lease->error, now - SECOND);
     endpoint_reload(endpoint);
+    if (endpoint->route != NULL)
+        health_inherit(&endpoint->health, lease, now);
+    /* A relay that has yet to call it may have better luck. */
+    if (endpoint->stats->duration_sum == 0)
+        endpoint->health.probe_at = now;
     if (relay->is_stopping)
         endpoint_hand_over(endpoint);
     return endpoint;

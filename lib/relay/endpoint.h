@@ -27,6 +27,7 @@ struct endpoint {
     unsigned edition;                       /* counts reloads */
     struct stats *stats;
 
+    bool has_heir;
     bool is_handing_over;
     bool is_lost;
     bool is_paused;

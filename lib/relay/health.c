@@ -28,8 +28,18 @@ void health_mark_down(struct health *health, const char *error, usec now)
         return;
     health->is_down = true;
     health->down_since = health->probe_at = now;
-    health->probe_gap = 0;
-    health->probe_turn = health->untried_spent = 0;
+    health->probe_turn = 0;
+    health->probing = (struct probing){0};
+}
+
+void health_inherit(struct health *health, const struct lease *lease, usec now)
+{
+    note_error(health, lease->error);
+    if (lease->down_for == NEVER)
+        return;
+    health_mark_down(health, lease->error, now - lease->down_for - STUMBLE);
+    health->probing = lease->probing;
+    health->probe_at = now - lease->idle_for + lease->probing.gap;
 }
 
 static void note_answer(struct health *health, usec now)
@@ -40,15 +50,19 @@ static void note_answer(struct health *health, usec now)
 }
 
 static void hold(struct health *health, const struct endpoint_config *settings,
-                 const struct reply *reply, usec now)
+                 const struct attempt *attempt, const struct reply *reply, usec now)
 {
     /* Calls that were already in flight are all refused together, and count once. */
-    if (now >= health->held_until)
+    bool is_new = now >= health->held_until || attempt->started_at > health->held_at;
+
+    if (is_new) {
         health->holds++;
+        health->held_at = now;
+    }
 
     usec own = MIN(backoff_delay(&settings->retry, MAX(health->holds, 1), 0), LONGEST_OWN_HOLD);
 
-    if (reply->retry_after > 0 || now >= health->held_until)
+    if (reply->retry_after > 0 || is_new)
         health->held_until =
             MAX(health->held_until, now + (reply->retry_after > 0 ? reply->retry_after : own));
     note_error(health, reply->error);
@@ -79,8 +93,8 @@ static void delay_next_probe(struct health *health, const struct endpoint_config
     bool was_costly = settings->delivery == AT_MOST_ONCE && reply->effect != EFFECT_NONE;
     usec longest = was_costly ? MAX(settings->retry.max, LONGEST_PROBE_GAP) : LONGEST_PROBE_GAP;
 
-    health->probe_gap = MIN(MAX(2 * health->probe_gap, FIRST_PROBE_GAP), longest);
-    health->probe_at = now + health->probe_gap;
+    health->probing.gap = MIN(MAX(2 * health->probing.gap, FIRST_PROBE_GAP), longest);
+    health->probe_at = now + health->probing.gap;
 }
 
 void health_observe(struct health *health, const struct endpoint_config *settings,
@@ -96,7 +110,7 @@ void health_observe(struct health *health, const struct endpoint_config *setting
         return;
     case SIGN_THROTTLED:
         note_answer(health, now);
-        hold(health, settings, reply, now);
+        hold(health, settings, attempt, reply, now);
         return;
     case SIGN_UNREACHABLE:
         if (health->is_down || has_enough_witnesses(health, attempt, reply))
@@ -127,7 +141,7 @@ static usec untried_budget(usec down_for)
 enum probe health_choose_probe(struct health *health, usec now)
 {
     if (health->probe_turn % 2 == 0 &&
-        health->untried_spent >= untried_budget(now - health->down_since))
+        health->probing.untried_spent >= untried_budget(now - health->down_since))
         health->probe_turn++;
 
     unsigned turn = health->probe_turn++ % (2 * ROTATION);
@@ -139,5 +153,5 @@ enum probe health_choose_probe(struct health *health, usec now)
 
 void health_spend_untried(struct health *health)
 {
-    health->untried_spent++;
+    health->probing.untried_spent++;
 }

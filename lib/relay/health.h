@@ -17,6 +17,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "store/fleet.h"
 #include "transport/call.h"
 
 enum { HEALTH_WITNESSES = 3 };
@@ -32,11 +33,10 @@ struct health {
     bool is_down;
     usec down_since;
     usec probe_at;
-    usec probe_gap;
     unsigned probe_turn;
-    unsigned untried_spent;
+    struct probing probing; /* which passes from owner to owner */
 
-    usec held_until;
+    usec held_at, held_until;
     unsigned holds; /* in a row */
 
     char error[256]; /* why it is down or held */
@@ -52,8 +52,10 @@ struct attempt {
 void health_observe(struct health *health, const struct endpoint_config *settings,
                     const struct attempt *attempt, const struct reply *reply, usec now);
 
-/* Also for an endpoint that its former owner found down. */
 void health_mark_down(struct health *health, const char *error, usec now);
+
+/* Carries on where the endpoint's former owner left off. */
+void health_inherit(struct health *health, const struct lease *lease, usec now);
 
 /* When being down is worth reporting, since a stumble is over sooner; NEVER while it is up. */
 usec health_report_down_at(const struct health *health);

@@ -16,6 +16,8 @@ static void add_reports(struct params *params, const struct lease_report *report
     struct array errors = {.type = ARRAY_OF_BYTEA};
     struct array calls_left = {.type = ARRAY_OF_INT64};
     struct array idle_for = {.type = ARRAY_OF_INT64};
+    struct array probe_gaps = {.type = ARRAY_OF_INT64};
+    struct array untried_spent = {.type = ARRAY_OF_INT64};
     struct array finished = {.type = ARRAY_OF_BOOL};
 
     for (size_t i = 0; i < count; i++) {
@@ -24,6 +26,8 @@ static void add_reports(struct params *params, const struct lease_report *report
         array_text(&errors, reports[i].error);
         array_int64_unless(&calls_left, reports[i].calls_left, NOT_HANDING_OVER);
         array_int64_unless(&idle_for, reports[i].idle_for, NEVER);
+        array_int64(&probe_gaps, reports[i].probing.gap);
+        array_int64(&untried_spent, reports[i].probing.untried_spent);
         array_bool(&finished, reports[i].is_finished);
     }
     params_array(params, &epochs);
@@ -31,6 +35,8 @@ static void add_reports(struct params *params, const struct lease_report *report
     params_array(params, &errors);
     params_array(params, &calls_left);
     params_array(params, &idle_for);
+    params_array(params, &probe_gaps);
+    params_array(params, &untried_spent);
     params_array(params, &finished);
 }
 
@@ -90,7 +96,9 @@ struct lease fleet_read_lease(const struct answer *answer, int index)
     lease.epoch = row_int64(&row, 0);
     lease.should_hand_over = row_bool(&row);
     lease.is_paused = row_bool(&row);
-    lease.is_down = row_bool(&row);
+    lease.down_for = row_int64(&row, NEVER);
+    lease.probing.gap = row_int64(&row, 0);
+    lease.probing.untried_spent = row_int64(&row, 0);
     lease.error = row_text(&row);
     lease.held_for = row_int64(&row, 0);
     lease.idle_for = row_int64(&row, NEVER);

@@ -8,13 +8,20 @@
 /* In place of a number of calls. */
 enum { NOT_HANDING_OVER = -1 };
 
+/* How far the probing of an endpoint that is down has got; health.h explains it. */
+struct probing {
+    usec gap;
+    int64_t untried_spent;
+};
+
 struct lease_report {
     int64_t epoch;
     const char *condition; /* ok, throttled or down */
     const char *error;
     int64_t calls_left; /* or NOT_HANDING_OVER */
     usec idle_for;      /* since its last call began, or NEVER */
-    bool is_finished;   /* gives the lease up */
+    struct probing probing;
+    bool is_finished; /* gives the lease up */
 };
 
 struct heartbeat {
@@ -44,7 +51,8 @@ struct lease {
     int64_t epoch;
     bool should_hand_over;
     bool is_paused;
-    bool is_down;
+    usec down_for; /* NEVER: it is not down */
+    struct probing probing;
     const char *error;
     usec held_for;        /* 0 or less: not held */
     usec idle_for;        /* since a former owner's last call, or NEVER */

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import eventually
+from harness import Gate, Response, eventually
 from harness.fleet import NO_RETRY_SOON, QUICK_RETRY
 
 # `work` fails for a payload while `trouble` names it.
@@ -90,6 +90,23 @@ def test_an_expired_message_is_not_run(db, serve):
     assert done(db) == []
 
 
+@pytest.mark.parametrize("change, state", [
+    ("UPDATE outbox.message SET expires_at = now()", "dead"), ("SELECT outbox.pause('f')", "ready"),
+], ids=["expired", "paused"])
+def test_a_run_that_starts_late_is_checked_again(db, make_proxy, start_relay, change, state):
+    db.execute(SCHEMA)
+    network = make_proxy(db.cluster.port)
+    late_run = network.hold_up(b"outbox.run_function(")
+    id = db.enqueue("f", 1)
+    start_relay(db.url_for(port=network.port), {"f": {"function": "work"}})
+    eventually(lambda: network.requests_held)
+    db.execute(change)
+    late_run.set()
+    eventually(lambda: db.state(id) != "sending")
+    assert done(db) == []
+    eventually(lambda: db.state(id), state)
+
+
 @pytest.mark.threads
 def test_each_runs_once_and_in_order_through_a_kill(db, serve):
     db.execute("INSERT INTO trouble VALUES ('150', 'SELECT pg_sleep(600)')")
@@ -115,3 +132,20 @@ def test_a_reload_that_makes_it_a_url_sends_whole_requests(db, receiver, make_pr
     failing_run.set()
     eventually(db.count, 0)
     assert sorted(request.body for request in receiver.requests) == [b'{"n": 1}', b'{"n": 2}']
+
+
+@pytest.mark.parametrize("answer", [503, Response(429, headers={"Retry-After": "3600"})],
+                         ids=["down", "held"])
+def test_a_function_owes_nothing_to_the_url_that_it_replaced(db, receiver, start_relay, answer):
+    db.execute(SCHEMA)
+    receiver.answer = gate = Gate(answer)
+    db.enqueue_many("f", 3)
+    relay = start_relay(db, {"f": {"url": receiver.url, "retry": NO_RETRY_SOON}})
+    receiver.wait_for(3)
+    relay.config["endpoints"]["f"] = {"function": "work", "retry": NO_RETRY_SOON}
+    relay.reload()
+    gate.open()
+    eventually(lambda: db.column("SELECT state FROM outbox.backlog"), ["retrying"] * 3)
+    db.enqueue("f", "next", delay="500 ms")  # by when an outage would have been logged
+    eventually(lambda: done(db), ["next"])
+    assert "down" not in relay.log

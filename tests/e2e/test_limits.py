@@ -3,14 +3,16 @@
 A busy machine only makes calls later, so times are compared with lower bounds alone.
 """
 
+import math
 import time
+from collections import Counter
 from email.utils import formatdate
 
 import pytest
 
 from harness import CUT, Gate, Response, eventually
-from harness.fleet import (QUICK_RETRY, by_payload, condition, pass_markers, sent, wait_for_owner,
-                           wait_to_join)
+from harness.fleet import (NO_RETRY_SOON, QUICK_RETRY, by_payload, condition, pass_markers, sent,
+                           wait_for_owner, wait_to_join)
 
 
 @pytest.fixture
@@ -168,6 +170,34 @@ def test_an_outage_spends_no_attempts_and_survives_a_takeover(db, receiver, serv
     receiver.start()
     eventually(db.count, 0)
     assert len(receiver.requests) == 50
+
+
+@pytest.mark.parametrize("run_at", ["clock_timestamp()", "now() + '1 second'"],
+                         ids=["in-turn", "due-together"])
+@pytest.mark.parametrize("keyed", [False, True], ids=["plain", "keyed"])
+def test_probes_rotate_among_a_few_old_messages(db, receiver, serve, keyed, run_at):
+    receiver.answer = 503
+    db.execute("INSERT INTO outbox.message (endpoint, payload, ordering_key, run_at) "
+               f"SELECT 'e', to_jsonb(n), CASE WHEN %s THEN n END, {run_at} "
+               "FROM generate_series(1, 50) n", keyed)
+    relay = serve(concurrency=1, retry=NO_RETRY_SOON)
+    eventually(lambda: condition(db, "e"), "down")
+    # A reload brings the next probe forward.
+    eventually(lambda: relay.reload() or len(receiver.requests) >= 40)
+    probed = Counter(receiver.payloads[3:])
+    assert 2 <= sum(count > 2 for count in probed.values()) <= 4, probed
+    assert 8 <= sum(count == 1 for count in probed.values()) < 16, probed
+
+
+def test_an_endpoints_next_owner_probes_no_faster(db, receiver, serve):
+    receiver.answer = 503
+    db.enqueue_many("e", 100)
+    for _ in range(2):
+        serve(lease="2s", concurrency=1, delivery="at_most_once", retry=NO_RETRY_SOON)
+    start = time.monotonic()
+    eventually(lambda: db.value("SELECT max(epoch) >= 3 FROM outbox.lease"))
+    # Three find it down, each relay has one try of its own, and the other gaps double.
+    assert len(receiver.requests) <= 3 + 2 + math.log2((time.monotonic() - start) / 0.1 + 1)
 
 
 def test_a_relay_that_cannot_reach_an_endpoint_lets_another_try(db, make_receiver, start_relay):

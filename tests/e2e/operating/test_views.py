@@ -53,7 +53,7 @@ def test_status_and_find_agree_with_the_backlog(db):
                 "failures = 0", front, f"failures = 1, {front}", "epoch = 1", "epoch = 99",
                 f"failures = 1, epoch = 1, {front}", f"phase = 'dead', {front}", "phase = 'dead'",
                 f"phase = 'finishing', {front}"]) + " WHERE id = %s", [chance.choice(ids)])
-    db.execute("INSERT INTO outbox.flight SELECT epoch, 1, id, 0, endpoint, ordering_key "
+    db.execute("INSERT INTO outbox.flight SELECT epoch, 1, id, 0, now(), endpoint, ordering_key "
                "FROM outbox.message WHERE epoch IS NOT NULL AND ordering_key IS NOT NULL")
 
     backlog = db.rows("SELECT id, endpoint, state, reason FROM outbox.backlog ORDER BY id")

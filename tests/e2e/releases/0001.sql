@@ -1,5 +1,5 @@
 -- Made by scripts/dump-release, from migration 0001 with the SHA-256
--- 71081a1eb5a77acf2d966095b12cf1facf35b2f239fea828907a07c204a03d92.
+-- 80504f41eaa27a80e4e8783caaa8d59dec96c46829d223b7463f354e367a49e6.
 --
 -- PostgreSQL database dump
 --
@@ -543,8 +543,12 @@ BEGIN
         WHERE m.endpoint = c.endpoint AND m.phase = 'pending' AND m.ordering_key IS NULL
           AND m.run_at <= c.now AND m.attempts = 0
         ORDER BY m.run_at DESC, m.id DESC LIMIT 1;
-        SELECT max(h.due_at) INTO from_hint FROM outbox.hint h
-        WHERE h.endpoint = c.endpoint AND h.due_at <= c.now;
+        SELECT h.due_at INTO from_hint
+        FROM (SELECT h.due_at, h.ordering_key FROM outbox.hint h
+              WHERE h.endpoint = c.endpoint AND h.due_at <= c.now ORDER BY h.due_at DESC LIMIT 1000) h
+        WHERE NOT EXISTS (SELECT FROM outbox.message m
+                          WHERE m.at_front AND m.endpoint = c.endpoint AND m.ordering_key = h.ordering_key)
+        ORDER BY h.due_at DESC LIMIT 1;
     END IF;
 
     SELECT array_agg(l.epoch),
@@ -952,7 +956,8 @@ BEGIN
     )
     INSERT INTO outbox.hint (due_at, from_id, endpoint, ordering_key)
     SELECT least(now(), CASE WHEN may_remain THEN
-                            (SELECT m.run_at FROM outbox.message m WHERE m.id = e.message_id) END),
+                            (SELECT e.due_at - interval '1 us' FROM outbox.message m
+                             WHERE m.id = e.message_id AND m.phase = 'pending' AND m.run_at <= now()) END),
            e.from_id, e.endpoint, e.ordering_key
     FROM ended e;
 END $$;
@@ -1492,7 +1497,7 @@ END $$;
 -- Name: leases_of(uuid); Type: FUNCTION; Schema: outbox; Owner: -
 --
 
-CREATE FUNCTION outbox.leases_of(me uuid) RETURNS TABLE(endpoint text, epoch bigint, should_hand_over boolean, is_paused boolean, is_down boolean, last_error text, held_for bigint, idle_for bigint, others_calls bigint)
+CREATE FUNCTION outbox.leases_of(me uuid) RETURNS TABLE(endpoint text, epoch bigint, should_hand_over boolean, is_paused boolean, down_for bigint, probe_gap bigint, untried_spent bigint, last_error text, held_for bigint, idle_for bigint, others_calls bigint)
     LANGUAGE plpgsql STABLE
     SET jit TO 'off'
     AS $$
@@ -1500,7 +1505,8 @@ BEGIN
     RETURN QUERY
     SELECT l.endpoint COLLATE "default", l.epoch, l.calls_left IS NOT NULL OR e.heir IS NOT NULL,
            EXISTS (SELECT FROM outbox.pause WHERE paused) AND outbox.is_paused(l.endpoint),
-           e.condition = 'down', e.last_error,
+           CASE WHEN e.condition = 'down' THEN outbox.microseconds(e.since, now()) END,
+           e.probe_gap, e.untried_spent, e.last_error,
            CASE WHEN e.held_until > now() AND outbox.hold_stands(e.name, e.held_at)
                 THEN outbox.microseconds(now(), e.held_until) END,
            outbox.microseconds(e.last_call_at, now()),
@@ -1592,10 +1598,10 @@ END $$;
 
 
 --
--- Name: lock_runnable(bigint, bigint[], bigint[]); Type: FUNCTION; Schema: outbox; Owner: -
+-- Name: lock_runnable(bigint, bigint[], bigint[], boolean); Type: FUNCTION; Schema: outbox; Owner: -
 --
 
-CREATE FUNCTION outbox.lock_runnable(epoch bigint, ids bigint[], claims bigint[], OUT locked_out bigint[], OUT mine bigint[], OUT my_claims bigint[], OUT sound bigint[], OUT failed bigint[]) RETURNS record
+CREATE FUNCTION outbox.lock_runnable(epoch bigint, ids bigint[], claims bigint[], is_paused boolean, OUT locked_out bigint[], OUT mine bigint[], OUT my_claims bigint[], OUT sound bigint[], OUT failed bigint[]) RETURNS record
     LANGUAGE plpgsql
     SET enable_seqscan TO 'off'
     SET enable_bitmapscan TO 'off'
@@ -1609,12 +1615,16 @@ BEGIN
         RETURN;
     END IF;
     SELECT * INTO places, locked_out FROM outbox.lock_claimed(epoch, ids, claims);
-    SELECT array_agg(held.id), array_agg(held.claim), array_agg(held.id) FILTER (WHERE NOT m.has_died),
+    SELECT locked_out || array_agg(held.id) FILTER (WHERE m.is_late),
+           array_agg(held.id) FILTER (WHERE m.is_late IS NOT TRUE),
+           array_agg(held.claim) FILTER (WHERE m.is_late IS NOT TRUE),
+           array_agg(held.id) FILTER (WHERE m.is_late IS NOT TRUE AND NOT m.has_died),
            array_agg(held.id) FILTER (WHERE m.has_died)
-    INTO mine, my_claims, sound, failed
+    INTO locked_out, mine, my_claims, sound, failed
     FROM unnest(ids, claims, places) AS held (id, claim, place)
-    LEFT JOIN LATERAL (SELECT m.phase = 'finishing' AND m.cause IS NOT NULL AS has_died FROM outbox.message m
-                       WHERE m.ctid = held.place OFFSET 0) m ON true
+    LEFT JOIN LATERAL (SELECT m.phase = 'finishing' AND m.cause IS NOT NULL AS has_died,
+                              m.phase = 'pending' AND (is_paused OR m.expires_at <= now()) AS is_late
+                       FROM outbox.message m WHERE m.ctid = held.place OFFSET 0) m ON true
     WHERE held.id <> ALL (locked_out);
 END $$;
 
@@ -2253,10 +2263,10 @@ END $$;
 
 
 --
--- Name: report_leases(bigint[], text[], bytea[], bigint[], bigint[], boolean[]); Type: FUNCTION; Schema: outbox; Owner: -
+-- Name: report_leases(bigint[], text[], bytea[], bigint[], bigint[], bigint[], bigint[], boolean[]); Type: FUNCTION; Schema: outbox; Owner: -
 --
 
-CREATE FUNCTION outbox.report_leases(epochs bigint[], conditions text[], errors bytea[], calls_left bigint[], idle_for bigint[], finished boolean[]) RETURNS void
+CREATE FUNCTION outbox.report_leases(epochs bigint[], conditions text[], errors bytea[], calls_left bigint[], idle_for bigint[], probe_gaps bigint[], untried_spent bigint[], finished boolean[]) RETURNS void
     LANGUAGE plpgsql
     SET lock_timeout TO '1s'
     AS $$
@@ -2265,8 +2275,8 @@ DECLARE
 BEGIN
     FOR report IN
         SELECT r.*, l.endpoint, l.calls_left IS NULL AS is_owner
-        FROM unnest(epochs, conditions, errors, calls_left, idle_for, finished)
-             AS r (epoch, condition, error, calls_left, idle_for, finished)
+        FROM unnest(epochs, conditions, errors, calls_left, idle_for, probe_gaps, untried_spent, finished)
+             AS r (epoch, condition, error, calls_left, idle_for, probe_gap, untried_spent, finished)
         JOIN outbox.lease l USING (epoch)
         ORDER BY l.endpoint
         FOR UPDATE OF l
@@ -2277,6 +2287,7 @@ BEGIN
                 since = CASE WHEN e.condition = report.condition THEN e.since ELSE now() END,
                 last_error = outbox.as_text(report.error),
                 last_call_at = greatest(e.last_call_at, now() - outbox.span(report.idle_for)),
+                probe_gap = report.probe_gap, untried_spent = report.untried_spent,
                 vacated_at = CASE WHEN report.calls_left IS NOT NULL THEN now() END
             WHERE e.name = report.endpoint;
         END IF;
@@ -2405,7 +2416,7 @@ CREATE FUNCTION outbox.run_follow_ups(endpoint text, epoch bigint, ids bigint[],
     LANGUAGE plpgsql
     AS $$
 DECLARE
-    batch constant record := outbox.lock_runnable(epoch, ids, claims);
+    batch constant record := outbox.lock_runnable(epoch, ids, claims, false);
 BEGIN
     IF batch.failed IS NOT NULL THEN
         PERFORM outbox.bury(batch.failed, outbox.call_follow_up('on_failure', on_failure, batch.failed));
@@ -2428,7 +2439,7 @@ CREATE FUNCTION outbox.run_function(endpoint text, epoch bigint, ids bigint[], c
     LANGUAGE plpgsql
     AS $$
 DECLARE
-    batch constant record := outbox.lock_runnable(epoch, ids, claims);
+    batch constant record := outbox.lock_runnable(epoch, ids, claims, outbox.is_paused(endpoint));
     size constant integer := coalesce(cardinality(batch.mine), 0);
 BEGIN
     IF batch.sound IS NOT NULL THEN
@@ -2763,8 +2774,9 @@ BEGIN
             FOR UPDATE SKIP LOCKED) END AS locked
         FROM offered o
     ), flown AS (
-        INSERT INTO outbox.flight (epoch, claim, message_id, from_id, endpoint, ordering_key)
-        SELECT c.epoch, c.claim, id, from_id, c.endpoint, ordering_key FROM tried WHERE locked IS NOT NULL
+        INSERT INTO outbox.flight (epoch, claim, message_id, from_id, due_at, endpoint, ordering_key)
+        SELECT c.epoch, c.claim, id, from_id, due_at, c.endpoint, ordering_key
+        FROM tried WHERE locked IS NOT NULL
     ), put_back AS (
         INSERT INTO outbox.hint (due_at, from_id, endpoint, ordering_key)
         -- No trigger announces a change to a message that still carries an abandoned claim.
@@ -3015,6 +3027,8 @@ CREATE TABLE outbox.endpoint (
     held_until timestamp with time zone,
     held_at timestamp with time zone,
     last_call_at timestamp with time zone,
+    probe_gap bigint,
+    untried_spent bigint,
     vacated_at timestamp with time zone,
     heir uuid,
     unreachable_from uuid,
@@ -3435,6 +3449,7 @@ CREATE TABLE outbox.flight (
     claim bigint NOT NULL,
     message_id bigint NOT NULL,
     from_id bigint NOT NULL,
+    due_at timestamp with time zone NOT NULL,
     endpoint text NOT NULL COLLATE pg_catalog."C",
     ordering_key text NOT NULL COLLATE pg_catalog."C"
 )
@@ -4312,10 +4327,10 @@ CREATE TABLE public.ledger (
 -- Data for Name: endpoint; Type: TABLE DATA; Schema: outbox; Owner: -
 --
 
-COPY outbox.endpoint (name, condition, since, last_error, held_until, held_at, last_call_at, vacated_at, heir, unreachable_from) FROM stdin;
-billing	ok	2027-01-05 21:39:04.428748+00	\N	\N	\N	\N	\N	\N	\N
-sms	ok	2027-01-05 21:39:04.428748+00	\N	\N	\N	\N	\N	\N	\N
-uploads	ok	2027-01-05 21:39:04.428748+00	\N	\N	\N	\N	\N	\N	\N
+COPY outbox.endpoint (name, condition, since, last_error, held_until, held_at, last_call_at, probe_gap, untried_spent, vacated_at, heir, unreachable_from) FROM stdin;
+billing	ok	2027-01-05 21:49:46.783609+00	\N	\N	\N	\N	0	0	\N	\N	\N
+sms	ok	2027-01-05 21:49:46.783609+00	\N	\N	\N	\N	0	0	\N	\N	\N
+uploads	ok	2027-01-05 21:49:46.783609+00	\N	\N	\N	\N	0	0	\N	\N	\N
 \.
 
 
@@ -4323,8 +4338,8 @@ uploads	ok	2027-01-05 21:39:04.428748+00	\N	\N	\N	\N	\N	\N	\N
 -- Data for Name: flight; Type: TABLE DATA; Schema: outbox; Owner: -
 --
 
-COPY outbox.flight (epoch, claim, message_id, from_id, endpoint, ordering_key) FROM stdin;
-2	1	4	0	billing	b
+COPY outbox.flight (epoch, claim, message_id, from_id, due_at, endpoint, ordering_key) FROM stdin;
+2	1	4	0	2027-01-05 21:49:46.74073+00	billing	b
 \.
 
 
@@ -4333,7 +4348,6 @@ COPY outbox.flight (epoch, claim, message_id, from_id, endpoint, ordering_key) F
 --
 
 COPY outbox.hint (due_at, from_id, endpoint, ordering_key) FROM stdin;
-2027-01-05 21:39:04.383758+00	0	billing	a
 \.
 
 
@@ -4342,7 +4356,7 @@ COPY outbox.hint (due_at, from_id, endpoint, ordering_key) FROM stdin;
 --
 
 COPY outbox.history (id, created_at, delivered_at, keep_until, attempts, status, endpoint, ordering_key, idempotency_key, method, path, headers, payload, body, context, response_body) FROM stdin;
-1	2027-01-05 21:39:04.378106+00	2027-01-05 21:39:04.53118+00	2999-01-01 00:00:00+00	1	200	billing	\N	delivered-key	\N		\N	"delivered"	\N	\N	\\x
+1	2027-01-05 21:49:46.730343+00	2027-01-05 21:49:46.867493+00	2999-01-01 00:00:00+00	1	200	billing	\N	delivered-key	\N		\N	"delivered"	\N	\N	\\x
 \.
 
 
@@ -4351,7 +4365,7 @@ COPY outbox.history (id, created_at, delivered_at, keep_until, attempts, status,
 --
 
 COPY outbox.home (identity) FROM stdin;
-7727441350377349913/16384/16404
+7727444109867726015/16384/16404
 \.
 
 
@@ -4360,9 +4374,9 @@ COPY outbox.home (identity) FROM stdin;
 --
 
 COPY outbox.lease (epoch, endpoint, relay_id, acquired_at, message_table, calls_left) FROM stdin;
-1	sms	f1b0af32-215f-01c1-dcdc-3be8e9ca62dd	2027-01-05 21:39:04.428748+00	16404	\N
-2	billing	f1b0af32-215f-01c1-dcdc-3be8e9ca62dd	2027-01-05 21:39:04.428748+00	16404	\N
-3	uploads	f1b0af32-215f-01c1-dcdc-3be8e9ca62dd	2027-01-05 21:39:04.428748+00	16404	\N
+1	sms	d924f571-d070-c23a-f0af-e635d8c88da4	2027-01-05 21:49:46.783609+00	16404	\N
+2	billing	d924f571-d070-c23a-f0af-e635d8c88da4	2027-01-05 21:49:46.783609+00	16404	\N
+3	uploads	d924f571-d070-c23a-f0af-e635d8c88da4	2027-01-05 21:49:46.783609+00	16404	\N
 \.
 
 
@@ -4371,16 +4385,16 @@ COPY outbox.lease (epoch, endpoint, relay_id, acquired_at, message_table, calls_
 --
 
 COPY outbox.message (id, created_at, run_at, scheduled_at, created_by, phase, size, attempts, failures, outcome_unknown, key_is_remembered, at_front, epoch, claim, claimed_at, endpoint, ordering_key, idempotency_key, method, path, headers, payload, body, context, expires_at, timer_id, reached_at, repeatable_until, cause, last_status, last_error, last_response, response_headers, call_error) FROM stdin;
-3	2027-01-05 21:39:04.385238+00	2027-01-05 21:39:04.385767+00	2027-01-05 21:39:04.385767+00	731	pending	12	0	0	f	f	f	\N	\N	\N	billing	a	e99306ba-625f-48f6-bd90-4a335b263945	\N		\N	"after dead"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-5	2027-01-05 21:39:04.387647+00	2027-01-05 21:39:04.387817+00	2027-01-05 21:39:04.387817+00	733	pending	15	0	0	f	f	f	\N	\N	\N	billing	b	726eba17-7f84-49db-b2a9-d8e74c30ac39	\N		\N	"after sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-6	2027-01-05 21:39:04.388241+00	2027-01-05 21:39:04.388379+00	2027-01-05 21:39:04.388379+00	734	pending	20	0	0	f	f	f	\N	\N	\N	billing	b	9721309f-6d4d-4db1-9928-36f19da38873	\N		\N	"last after sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-9	2027-01-05 21:39:04.389731+00	2999-01-01 00:00:00+00	2999-01-01 00:00:00+00	737	pending	11	0	0	f	f	f	\N	\N	\N	billing	\N	818b02a0-828d-4380-9133-af7eaa4b4be6	\N		\N	"scheduled"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-11	2027-01-05 21:39:04.390743+00	2027-01-05 21:39:04.392369+00	2027-01-05 21:39:04.392369+00	739	pending	33	0	0	f	f	f	\N	\N	\N	uploads	\N	65755a91-1bfc-46fe-ad86-57f8c18aa0df	PUT	/a%20b?c=d	{"X-Part": "1"}	\N	\\x2272c3a961647922	{"row": 1}	2999-01-01 00:00:00+00	\N	\N	\N	\N	\N	\N	\N	\N	\N
-8	2027-01-05 21:39:04.389315+00	2027-01-05 22:36:02.095308+00	2027-01-05 21:39:04.389407+00	736	finishing	11	1	1	f	f	f	\N	\N	\N	billing	\N	3043891e-4171-4cf5-9a9d-d7a84541e7e3	\N		\N	"finishing"	\N	\N	\N	\N	2027-01-05 21:39:04.471853+00	\N	\N	200	the follow-up failed: the ledger is closed	\\x7b226964223a20377d	\\x7b22636f6e74656e742d6c656e677468223a2239227d	\N
-4	2027-01-05 21:39:04.386763+00	2027-01-05 21:39:04.387045+00	2027-01-05 21:39:04.387045+00	732	pending	9	1	0	f	f	f	2	1	2027-01-05 21:39:04.471853+00	billing	b	3c23a40c-1874-4bf3-bd73-a41c66287b9f	\N		\N	"sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-10	2027-01-05 21:39:04.390147+00	2027-01-05 21:39:04.390242+00	2027-01-05 21:39:04.390242+00	738	pending	10	1	0	f	f	f	1	2	2027-01-05 21:39:04.475885+00	sms	\N	2b50cff1-85b3-4a6c-9173-b9fa74fad4ee	\N		\N	"in doubt"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
-2	2027-01-05 21:39:04.383365+00	2027-01-05 21:39:04.383758+00	2027-01-05 21:39:04.383758+00	730	dead	6	1	0	f	t	t	\N	\N	\N	billing	a	dead-key	\N		\N	"dead"	\N	\N	\N	\N	2027-01-05 21:39:04.471853+00	\N	rejected	422	HTTP 422	\\x	\N	\N
-7	2027-01-05 21:39:04.388884+00	2027-01-05 22:30:12.091749+00	2027-01-05 21:39:04.388988+00	735	pending	10	1	1	t	f	f	\N	\N	\N	billing	\N	902c0d30-bbb2-4e59-bca2-7ef45dfac50c	\N		\N	"retrying"	\N	\N	\N	\N	2027-01-05 21:39:04.471853+00	\N	\N	500	HTTP 500	\\x	\N	\N
+3	2027-01-05 21:49:46.739328+00	2027-01-05 21:49:46.739642+00	2027-01-05 21:49:46.739642+00	731	pending	12	0	0	f	f	f	\N	\N	\N	billing	a	1bdc8f35-1bca-430e-b57d-dc2df6d5229a	\N		\N	"after dead"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+5	2027-01-05 21:49:46.741186+00	2027-01-05 21:49:46.74134+00	2027-01-05 21:49:46.74134+00	733	pending	15	0	0	f	f	f	\N	\N	\N	billing	b	9f6c0a56-57b0-4213-a596-68d1fe596115	\N		\N	"after sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+6	2027-01-05 21:49:46.741833+00	2027-01-05 21:49:46.741997+00	2027-01-05 21:49:46.741997+00	734	pending	20	0	0	f	f	f	\N	\N	\N	billing	b	cc67a3ab-d920-4073-b247-01c812a26af2	\N		\N	"last after sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+9	2027-01-05 21:49:46.74349+00	2999-01-01 00:00:00+00	2999-01-01 00:00:00+00	737	pending	11	0	0	f	f	f	\N	\N	\N	billing	\N	d573fa97-5e20-400f-a7eb-eb44ee101080	\N		\N	"scheduled"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+11	2027-01-05 21:49:46.744604+00	2027-01-05 21:49:46.746169+00	2027-01-05 21:49:46.746169+00	739	pending	33	0	0	f	f	f	\N	\N	\N	uploads	\N	badfcff0-ad17-4313-974b-f8ca92956a0b	PUT	/a%20b?c=d	{"X-Part": "1"}	\N	\\x2272c3a961647922	{"row": 1}	2999-01-01 00:00:00+00	\N	\N	\N	\N	\N	\N	\N	\N	\N
+10	2027-01-05 21:49:46.743928+00	2027-01-05 21:49:46.744041+00	2027-01-05 21:49:46.744041+00	738	pending	10	1	0	f	f	f	1	2	2027-01-05 21:49:46.826551+00	sms	\N	a145d4dd-c876-48c6-a7c5-ca04bbc838eb	\N		\N	"in doubt"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+4	2027-01-05 21:49:46.740427+00	2027-01-05 21:49:46.74065+00	2027-01-05 21:49:46.74065+00	732	pending	9	1	0	f	f	f	2	1	2027-01-05 21:49:46.821987+00	billing	b	3c93b272-e2d7-45df-a65a-3a1c56603db9	\N		\N	"sending"	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N	\N
+2	2027-01-05 21:49:46.737083+00	2027-01-05 21:49:46.737669+00	2027-01-05 21:49:46.737669+00	730	dead	6	1	0	f	t	t	\N	\N	\N	billing	a	dead-key	\N		\N	"dead"	\N	\N	\N	\N	2027-01-05 21:49:46.821987+00	\N	rejected	422	HTTP 422	\\x	\N	\N
+7	2027-01-05 21:49:46.742507+00	2027-01-05 22:34:03.120122+00	2027-01-05 21:49:46.742623+00	735	pending	10	1	1	t	f	f	\N	\N	\N	billing	\N	35d53e6e-891c-4fb8-910c-3ffe80f1852e	\N		\N	"retrying"	\N	\N	\N	\N	2027-01-05 21:49:46.821987+00	\N	\N	500	HTTP 500	\\x	\N	\N
+8	2027-01-05 21:49:46.743002+00	2027-01-05 22:41:49.582158+00	2027-01-05 21:49:46.743118+00	736	finishing	11	1	1	f	f	f	\N	\N	\N	billing	\N	b2350072-b9b2-41ea-863b-4ccc7059e7c2	\N		\N	"finishing"	\N	\N	\N	\N	2027-01-05 21:49:46.821987+00	\N	\N	200	the follow-up failed: the ledger is closed	\\x7b226964223a20377d	\\x7b22636f6e74656e742d6c656e677468223a2239227d	\N
 \.
 
 
@@ -4389,7 +4403,7 @@ COPY outbox.message (id, created_at, run_at, scheduled_at, created_by, phase, si
 --
 
 COPY outbox.migration (version, applied_at) FROM stdin;
-1	2027-01-05 21:39:04.310436+00
+1	2027-01-05 21:49:46.638675+00
 \.
 
 
@@ -4406,7 +4420,7 @@ COPY outbox.moved (endpoint, message_id) FROM stdin;
 --
 
 COPY outbox.pause (endpoint, paused, since, resumed_at) FROM stdin;
-uploads	t	2027-01-05 21:39:04.375592+00	\N
+uploads	t	2027-01-05 21:49:46.726999+00	\N
 \.
 
 
@@ -4424,7 +4438,7 @@ COPY outbox.receipt (message_id, forget_at) FROM stdin;
 --
 
 COPY outbox.relay (id, host, pid, version, started_at, heartbeat_at, expires_at, endpoints) FROM stdin;
-f1b0af32-215f-01c1-dcdc-3be8e9ca62dd	relay1	4909	0.1.0	2027-01-05 21:39:04.428748+00	2027-01-05 21:39:04.456924+00	2027-01-05 21:39:14.456924+00	{billing,sms,uploads}
+d924f571-d070-c23a-f0af-e635d8c88da4	relay1	5331	0.1.0	2027-01-05 21:49:46.783609+00	2027-01-05 21:49:46.824821+00	2027-01-05 21:49:56.824821+00	{billing,sms,uploads}
 \.
 
 
@@ -4443,10 +4457,10 @@ billing	dead-key	2	\\xba1e557e41bf56c710105a81c052ad9528069c3731f2251a7cbadeeea0
 --
 
 COPY outbox.timer (id, replaced_id, set_at, size, name, endpoint, payload, every, cron, parsed_cron, timezone) FROM stdin;
-1	\N	2027-01-05 21:39:04.393902+00	10	due	timers	"one-shot"	\N	\N	\N	\N
-2	\N	2027-01-05 21:39:04.395609+00	7	later	timers	"never"	\N	\N	\N	\N
-3	\N	2027-01-05 21:39:04.395828+00	7	every	timers	"every"	100 years	\N	\N	\N
-4	\N	2027-01-05 21:39:04.398419+00	6	cron	timers	"cron"	\N	0 0 29 2 */7	({0},{0},{29},{2},{0},f,f)	Europe/Berlin
+1	\N	2027-01-05 21:49:46.74807+00	10	due	timers	"one-shot"	\N	\N	\N	\N
+2	\N	2027-01-05 21:49:46.749602+00	7	later	timers	"never"	\N	\N	\N	\N
+3	\N	2027-01-05 21:49:46.749826+00	7	every	timers	"every"	100 years	\N	\N	\N
+4	\N	2027-01-05 21:49:46.752276+00	6	cron	timers	"cron"	\N	0 0 29 2 */7	({0},{0},{29},{2},{0},f,f)	Europe/Berlin
 \.
 
 
@@ -4455,10 +4469,10 @@ COPY outbox.timer (id, replaced_id, set_at, size, name, endpoint, payload, every
 --
 
 COPY outbox.timer_clock (timer_id, next_run_at, forget_at, message_id, endpoint) FROM stdin;
-1	2027-01-05 21:39:04.393902+00	\N	\N	timers
+1	2027-01-05 21:49:46.74807+00	\N	\N	timers
 2	2999-01-01 00:00:00+00	\N	\N	timers
-3	2027-01-05 21:39:04.578282+00	\N	\N	timers
-4	2027-01-05 21:39:04.578282+00	\N	\N	timers
+3	2027-01-05 21:49:46.912075+00	\N	\N	timers
+4	2027-01-05 21:49:46.912075+00	\N	\N	timers
 \.
 
 
@@ -5161,10 +5175,10 @@ REVOKE ALL ON FUNCTION outbox.lock_claimed(epoch bigint, ids bigint[], claims bi
 
 
 --
--- Name: FUNCTION lock_runnable(epoch bigint, ids bigint[], claims bigint[], OUT locked_out bigint[], OUT mine bigint[], OUT my_claims bigint[], OUT sound bigint[], OUT failed bigint[]); Type: ACL; Schema: outbox; Owner: -
+-- Name: FUNCTION lock_runnable(epoch bigint, ids bigint[], claims bigint[], is_paused boolean, OUT locked_out bigint[], OUT mine bigint[], OUT my_claims bigint[], OUT sound bigint[], OUT failed bigint[]); Type: ACL; Schema: outbox; Owner: -
 --
 
-REVOKE ALL ON FUNCTION outbox.lock_runnable(epoch bigint, ids bigint[], claims bigint[], OUT locked_out bigint[], OUT mine bigint[], OUT my_claims bigint[], OUT sound bigint[], OUT failed bigint[]) FROM PUBLIC;
+REVOKE ALL ON FUNCTION outbox.lock_runnable(epoch bigint, ids bigint[], claims bigint[], is_paused boolean, OUT locked_out bigint[], OUT mine bigint[], OUT my_claims bigint[], OUT sound bigint[], OUT failed bigint[]) FROM PUBLIC;
 
 
 --
@@ -5343,10 +5357,10 @@ REVOKE ALL ON FUNCTION outbox.remove_delivered(places tid[], keep_history bigint
 
 
 --
--- Name: FUNCTION report_leases(epochs bigint[], conditions text[], errors bytea[], calls_left bigint[], idle_for bigint[], finished boolean[]); Type: ACL; Schema: outbox; Owner: -
+-- Name: FUNCTION report_leases(epochs bigint[], conditions text[], errors bytea[], calls_left bigint[], idle_for bigint[], probe_gaps bigint[], untried_spent bigint[], finished boolean[]); Type: ACL; Schema: outbox; Owner: -
 --
 
-REVOKE ALL ON FUNCTION outbox.report_leases(epochs bigint[], conditions text[], errors bytea[], calls_left bigint[], idle_for bigint[], finished boolean[]) FROM PUBLIC;
+REVOKE ALL ON FUNCTION outbox.report_leases(epochs bigint[], conditions text[], errors bytea[], calls_left bigint[], idle_for bigint[], probe_gaps bigint[], untried_spent bigint[], finished boolean[]) FROM PUBLIC;
 
 
 --

@@ -113,6 +113,18 @@ static void a_hold_follows_the_receiver_or_else_backs_off(void **state)
     assert_int_equal(health.held_until, HOUR + 3 * SECOND);
 }
 
+static void a_call_that_began_after_a_hold_makes_the_next_one_longer(void **state)
+{
+    struct health health = {0};
+
+    (void)state;
+    see(&health, SIGN_THROTTLED, 1, SECOND);
+    /* The database's copy of a hold ends a little later than ours. */
+    health.held_until += MILLISECOND;
+    see(&health, SIGN_THROTTLED, 1, 2 * SECOND);
+    assert_int_equal(health.held_until, 4 * SECOND);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +134,7 @@ int main(void)
         cmocka_unit_test(untried_messages_get_turns_at_gaps_that_only_double),
         cmocka_unit_test(probes_that_cost_a_message_grow_rare),
         cmocka_unit_test(a_hold_follows_the_receiver_or_else_backs_off),
+        cmocka_unit_test(a_call_that_began_after_a_hold_makes_the_next_one_longer),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

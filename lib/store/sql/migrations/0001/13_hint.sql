@@ -22,6 +22,7 @@ CREATE TABLE outbox.flight (
     claim bigint,
     message_id bigint,
     from_id bigint NOT NULL,
+    due_at timestamptz NOT NULL, -- of the hint that started it
     endpoint text COLLATE "C",
     ordering_key text COLLATE "C" NOT NULL,
     PRIMARY KEY (endpoint, epoch, claim, message_id)

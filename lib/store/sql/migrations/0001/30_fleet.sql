@@ -33,6 +33,8 @@ CREATE TABLE outbox.endpoint (
     held_until timestamptz,   -- as the receiver asked
     held_at timestamptz,      -- when it asked; a later resume lifts the hold
     last_call_at timestamptz, -- the latest that a former owner can have started one
+    probe_gap bigint,         -- these two say how far the probing of an outage has got
+    untried_spent bigint,
     vacated_at timestamptz,
     heir uuid,                -- the relay that should own it next
     unreachable_from uuid     -- a relay that gave it up because it was down

@@ -3,7 +3,7 @@
 -- `calls_left` is NULL for a lease that the relay keeps. Repeating a report changes nothing.
 CREATE FUNCTION outbox.report_leases(
     epochs bigint[], conditions text[], errors bytea[], calls_left bigint[], idle_for bigint[],
-    finished boolean[]
+    probe_gaps bigint[], untried_spent bigint[], finished boolean[]
 ) RETURNS void
 LANGUAGE plpgsql SET lock_timeout = '1s' AS $$
 DECLARE
@@ -11,8 +11,8 @@ DECLARE
 BEGIN
     FOR report IN
         SELECT r.*, l.endpoint, l.calls_left IS NULL AS is_owner
-        FROM unnest(epochs, conditions, errors, calls_left, idle_for, finished)
-             AS r (epoch, condition, error, calls_left, idle_for, finished)
+        FROM unnest(epochs, conditions, errors, calls_left, idle_for, probe_gaps, untried_spent, finished)
+             AS r (epoch, condition, error, calls_left, idle_for, probe_gap, untried_spent, finished)
         JOIN outbox.lease l USING (epoch)
         ORDER BY l.endpoint
         FOR UPDATE OF l
@@ -23,6 +23,7 @@ BEGIN
                 since = CASE WHEN e.condition = report.condition THEN e.since ELSE now() END,
                 last_error = outbox.as_text(report.error),
                 last_call_at = greatest(e.last_call_at, now() - outbox.span(report.idle_for)),
+                probe_gap = report.probe_gap, untried_spent = report.untried_spent,
                 vacated_at = CASE WHEN report.calls_left IS NOT NULL THEN now() END
             WHERE e.name = report.endpoint;
         END IF;
@@ -149,15 +150,17 @@ END $$;
 -- `others_calls` is NULL once every former owner has finished.
 CREATE FUNCTION outbox.leases_of(me uuid)
 RETURNS TABLE (
-    endpoint text, epoch bigint, should_hand_over boolean, is_paused boolean, is_down boolean,
-    last_error text, held_for bigint, idle_for bigint, others_calls bigint
+    endpoint text, epoch bigint, should_hand_over boolean, is_paused boolean, down_for bigint,
+    probe_gap bigint, untried_spent bigint, last_error text, held_for bigint, idle_for bigint,
+    others_calls bigint
 )
 LANGUAGE plpgsql STABLE SET jit = off AS $$
 BEGIN
     RETURN QUERY
     SELECT l.endpoint COLLATE "default", l.epoch, l.calls_left IS NOT NULL OR e.heir IS NOT NULL,
            EXISTS (SELECT FROM outbox.pause WHERE paused) AND outbox.is_paused(l.endpoint),
-           e.condition = 'down', e.last_error,
+           CASE WHEN e.condition = 'down' THEN outbox.microseconds(e.since, now()) END,
+           e.probe_gap, e.untried_spent, e.last_error,
            CASE WHEN e.held_until > now() AND outbox.hold_stands(e.name, e.held_at)
                 THEN outbox.microseconds(now(), e.held_until) END,
            outbox.microseconds(e.last_call_at, now()),

@@ -106,8 +106,12 @@ BEGIN
         WHERE m.endpoint = c.endpoint AND m.phase = 'pending' AND m.ordering_key IS NULL
           AND m.run_at <= c.now AND m.attempts = 0
         ORDER BY m.run_at DESC, m.id DESC LIMIT 1;
-        SELECT max(h.due_at) INTO from_hint FROM outbox.hint h
-        WHERE h.endpoint = c.endpoint AND h.due_at <= c.now;
+        SELECT h.due_at INTO from_hint
+        FROM (SELECT h.due_at, h.ordering_key FROM outbox.hint h
+              WHERE h.endpoint = c.endpoint AND h.due_at <= c.now ORDER BY h.due_at DESC LIMIT 1000) h
+        WHERE NOT EXISTS (SELECT FROM outbox.message m
+                          WHERE m.at_front AND m.endpoint = c.endpoint AND m.ordering_key = h.ordering_key)
+        ORDER BY h.due_at DESC LIMIT 1;
     END IF;
 
     SELECT array_agg(l.epoch),

@@ -84,8 +84,9 @@ BEGIN
             FOR UPDATE SKIP LOCKED) END AS locked
         FROM offered o
     ), flown AS (
-        INSERT INTO outbox.flight (epoch, claim, message_id, from_id, endpoint, ordering_key)
-        SELECT c.epoch, c.claim, id, from_id, c.endpoint, ordering_key FROM tried WHERE locked IS NOT NULL
+        INSERT INTO outbox.flight (epoch, claim, message_id, from_id, due_at, endpoint, ordering_key)
+        SELECT c.epoch, c.claim, id, from_id, due_at, c.endpoint, ordering_key
+        FROM tried WHERE locked IS NOT NULL
     ), put_back AS (
         INSERT INTO outbox.hint (due_at, from_id, endpoint, ordering_key)
         -- No trigger announces a change to a message that still carries an abandoned claim.
@@ -133,7 +134,8 @@ BEGIN
     END LOOP;
 END $$;
 
--- Frees the keys of settled messages. One that is still due keeps its place in the queue.
+-- Frees the keys of settled messages. One that is still due keeps its place in the queue, just
+-- before the cursor that took it, so that probes move on to the next key.
 CREATE FUNCTION outbox.end_flights(
     endpoint text, epoch bigint, ids bigint[], claims bigint[], except_ids bigint[], may_remain boolean
 ) RETURNS void
@@ -150,7 +152,8 @@ BEGIN
     )
     INSERT INTO outbox.hint (due_at, from_id, endpoint, ordering_key)
     SELECT least(now(), CASE WHEN may_remain THEN
-                            (SELECT m.run_at FROM outbox.message m WHERE m.id = e.message_id) END),
+                            (SELECT e.due_at - interval '1 us' FROM outbox.message m
+                             WHERE m.id = e.message_id AND m.phase = 'pending' AND m.run_at <= now()) END),
            e.from_id, e.endpoint, e.ordering_key
     FROM ended e;
 END $$;

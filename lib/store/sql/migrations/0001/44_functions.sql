@@ -39,9 +39,11 @@ $$;
 
 -- Locks what this transaction may run. `mine` are the ids that no other transaction holds, with their
 -- claims; of those that still exist, `failed` need on_failure, and `sound` are the rest.
+--
+-- The run may have waited long for a connection, so what was paused or has expired since is locked out.
 CREATE FUNCTION outbox.lock_runnable(
-    epoch bigint, ids bigint[], claims bigint[], OUT locked_out bigint[], OUT mine bigint[],
-    OUT my_claims bigint[], OUT sound bigint[], OUT failed bigint[]
+    epoch bigint, ids bigint[], claims bigint[], is_paused boolean, OUT locked_out bigint[],
+    OUT mine bigint[], OUT my_claims bigint[], OUT sound bigint[], OUT failed bigint[]
 )
 LANGUAGE plpgsql
 SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
@@ -53,12 +55,16 @@ BEGIN
         RETURN;
     END IF;
     SELECT * INTO places, locked_out FROM outbox.lock_claimed(epoch, ids, claims);
-    SELECT array_agg(held.id), array_agg(held.claim), array_agg(held.id) FILTER (WHERE NOT m.has_died),
+    SELECT locked_out || array_agg(held.id) FILTER (WHERE m.is_late),
+           array_agg(held.id) FILTER (WHERE m.is_late IS NOT TRUE),
+           array_agg(held.claim) FILTER (WHERE m.is_late IS NOT TRUE),
+           array_agg(held.id) FILTER (WHERE m.is_late IS NOT TRUE AND NOT m.has_died),
            array_agg(held.id) FILTER (WHERE m.has_died)
-    INTO mine, my_claims, sound, failed
+    INTO locked_out, mine, my_claims, sound, failed
     FROM unnest(ids, claims, places) AS held (id, claim, place)
-    LEFT JOIN LATERAL (SELECT m.phase = 'finishing' AND m.cause IS NOT NULL AS has_died FROM outbox.message m
-                       WHERE m.ctid = held.place OFFSET 0) m ON true
+    LEFT JOIN LATERAL (SELECT m.phase = 'finishing' AND m.cause IS NOT NULL AS has_died,
+                              m.phase = 'pending' AND (is_paused OR m.expires_at <= now()) AS is_late
+                       FROM outbox.message m WHERE m.ctid = held.place OFFSET 0) m ON true
     WHERE held.id <> ALL (locked_out);
 END $$;
 
@@ -109,14 +115,14 @@ BEGIN
     SET CONSTRAINTS ALL IMMEDIATE; -- at COMMIT, deferred triggers would run with no timeout
 END $$;
 
--- Like the settling functions, these two return the ids that another transaction holds.
+-- Like the settling functions, these two return the ids that were locked out.
 CREATE FUNCTION outbox.run_follow_ups(
     endpoint text, epoch bigint, ids bigint[], claims bigint[], keep_history bigint, on_success text,
     on_failure text
 ) RETURNS SETOF bigint
 LANGUAGE plpgsql AS $$
 DECLARE
-    batch constant record := outbox.lock_runnable(epoch, ids, claims);
+    batch constant record := outbox.lock_runnable(epoch, ids, claims, false);
 BEGIN
     IF batch.failed IS NOT NULL THEN
         PERFORM outbox.bury(batch.failed, outbox.call_follow_up('on_failure', on_failure, batch.failed));
@@ -136,7 +142,7 @@ CREATE FUNCTION outbox.run_function(
 ) RETURNS SETOF bigint
 LANGUAGE plpgsql AS $$
 DECLARE
-    batch constant record := outbox.lock_runnable(epoch, ids, claims);
+    batch constant record := outbox.lock_runnable(epoch, ids, claims, outbox.is_paused(endpoint));
     size constant integer := coalesce(cardinality(batch.mine), 0);
 BEGIN
     IF batch.sound IS NOT NULL THEN
