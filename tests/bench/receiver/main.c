@@ -12,6 +12,7 @@
 #include "receiver/tally.h"
 
 #include <err.h>
+#include <sched.h>
 #include <unistd.h>
 
 static void accepted(struct evconnlistener *listener, int socket, struct sockaddr *from, int size,
@@ -74,6 +75,10 @@ int main(int argc, char **argv)
     }
     if (port == 0 || !certificate != !key || (service.http2 && (!key || delay_ms > 0)))
         errx(2, "-p is needed; -c and -k go together; -2 needs them, and excludes -d");
+
+    /* Like a receiver on another machine, it must not interrupt a sender at each request. */
+    if (sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) != 0)
+        err(1, "sched_setscheduler");
 
     tally_init(&rules);
     service.loop = loopback_new_loop(delay_ms * 1000, &service.delay);
