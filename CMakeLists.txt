@@ -1,28 +1,32 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(outboxd VERSION 0.1.0 LANGUAGES C)
+if(NOT CMAKE_C_COMPILER_ID STREQUAL "GNU" OR CMAKE_C_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "outboxd needs GCC 16 or newer, and ${CMAKE_C_COMPILER} is "
+          "${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}. Set CC, and use a new build directory.")
+endif()
 
 option(OUTBOXD_TESTS "Build the tests (needs cmocka)" OFF)
-option(OUTBOXD_WERROR "Treat warnings as errors" OFF)
 set(OUTBOXD_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD 23)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE OUTBOXD_VERSION="${PROJECT_VERSION}")
 # -UNDEBUG: a broken invariant must stop a release build too.
-add_compile_options(-UNDEBUG -fstack-protector-strong -Wall -Wextra -Wpedantic -Wshadow -Wconversion
-                    -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings -Wvla)
-if(OUTBOXD_WERROR)
-  add_compile_options(-Werror)
-endif()
+add_compile_options(-UNDEBUG -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2
+                    -Wmissing-prototypes -Wwrite-strings -Wvla)
 if(OUTBOXD_SANITIZE)
   add_compile_options(-fsanitize=${OUTBOXD_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${OUTBOXD_SANITIZE})
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Debug")
+  # Its checks need optimization, and would hide faults from the sanitizers.
+  add_compile_options(-fhardened)
+  add_link_options(-fhardened)
 endif()
 
 find_package(Threads REQUIRED)

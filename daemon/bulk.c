@@ -47,7 +47,7 @@ static enum exit_status confirm(const struct job *job)
                             job->action->verb, job->matched, plural(job->matched));
     fprintf(stderr, "Really %s %" PRId64 " message%s? This cannot be undone. [y/N] ",
             job->action->verb, job->matched, plural(job->matched));
-    if (fgets(answer, sizeof answer, stdin) != NULL &&
+    if (fgets(answer, sizeof answer, stdin) != nullptr &&
         (strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0))
         return EXIT_DONE;
     return command_fail(EXIT_FAILED, "nothing was %s", job->action->verb_done);
@@ -59,8 +59,8 @@ static void count_left_alone(struct job *job, const char *id, const char *name)
         if (strcmp(obstacles[i].name, name) != 0)
             continue;
         job->left[i]++;
-        job->fell_short |= obstacles[i].still_matches || job->selection.ids != NULL;
-        if (job->selection.ids != NULL)
+        job->fell_short |= obstacles[i].still_matches || job->selection.ids != nullptr;
+        if (job->selection.ids != nullptr)
             command_note("message %s: %s", id, obstacles[i].meaning);
     }
 }
@@ -74,7 +74,7 @@ static bool work_on_chunk(struct job *job, const char *ids, int64_t count, struc
                             VALUES(ids, states, job->action->may_repeat ? "true" : "false"), err)
             : job->action->apply(job->invocation, job->session, ids, states, err);
 
-    if (left == NULL)
+    if (left == nullptr)
         return false;
     for (size_t i = 0; i < rows_count(left); i++)
         count_left_alone(job, rows_text(left, i, "id"), rows_text(left, i, "obstacle"));
@@ -117,7 +117,7 @@ static void report_as_text(const struct job *job)
            job->is_rehearsal ? job->action->verb : job->action->verb_done, job->done,
            plural(job->done));
     for (size_t i = 0; i < COUNT_OF(obstacles); i++)
-        if (job->left[i] > 0 && job->selection.ids == NULL)
+        if (job->left[i] > 0 && job->selection.ids == nullptr)
             printf("%" PRId64 " left alone: %s\n", job->left[i], obstacles[i].meaning);
 }
 
@@ -128,7 +128,8 @@ static enum exit_status work(struct job *job, const struct rows *chunks)
     job->matched = selection_total(chunks);
     if (job->matched == 0) {
         selection_check_endpoint(job->session, job->selection.endpoint);
-    } else if (job->action->needs_confirming && job->selection.ids == NULL && !job->is_rehearsal) {
+    } else if (job->action->needs_confirming && job->selection.ids == nullptr &&
+               !job->is_rehearsal) {
         enum exit_status status = confirm(job);
 
         if (status != EXIT_DONE)
@@ -151,15 +152,16 @@ static enum exit_status choose_and_work(struct job *job)
     struct selection *selection = &job->selection;
     struct error err;
 
-    if (selection->ids == NULL && !selection_has_filter(selection))
+    if (selection->ids == nullptr && !selection_has_filter(selection))
         return command_fail(EXIT_USAGE, "say what to %s: ids, or a filter such as --state dead",
                             job->action->verb);
-    if (selection->ids == NULL && selection->states == NULL && job->action->default_states != NULL)
+    if (selection->ids == nullptr && selection->states == nullptr &&
+        job->action->default_states != nullptr)
         selection->states = xstrdup(job->action->default_states);
 
-    struct rows *chunks = selection_find(selection, NULL, job->session, &err);
+    struct rows *chunks = selection_find(selection, nullptr, job->session, &err);
 
-    if (chunks == NULL)
+    if (chunks == nullptr)
         return database_fail(job->session, &err);
 
     enum exit_status status = work(job, chunks);

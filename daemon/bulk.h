@@ -17,7 +17,7 @@
 
 struct bulk_action {
     const char *verb, *verb_done, *verb_doing;
-    const char *default_states; /* for filters without --state; NULL: any */
+    const char *default_states; /* for filters without --state; nullptr: any */
     bool may_repeat;            /* no message needs --force */
     bool needs_confirming;      /* if chosen by filters */
     bool newest_first;

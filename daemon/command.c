@@ -15,15 +15,15 @@
 #include <string.h>
 
 enum { OPTION_CONFIG, OPTION_DATABASE, OPTION_HELP, COMMON_COUNT };
-enum { OPTIONS_MAX = COMMON_COUNT + COMMAND_OPTIONS_MAX };
+constexpr int OPTIONS_MAX = COMMON_COUNT + COMMAND_OPTIONS_MAX;
 
 /* What getopt_long() returns for the first option that has no letter. */
-enum { FIRST_CODE = 256 };
+constexpr int FIRST_CODE = 256;
 
 const struct command_option common_options[COMMON_COUNT + 1] = {
     [OPTION_CONFIG] = {"config", "FILE", "the file (default " CONFIG_DEFAULT_PATH ")", 'c'},
     [OPTION_DATABASE] = {"database", "URL", "the database, instead of the file's", 'd'},
-    [OPTION_HELP] = {"help", NULL, "show this help", 'h'},
+    [OPTION_HELP] = {"help", nullptr, "show this help", 'h'},
 };
 
 /* The common options and then a command's own, as getopt_long() wants them. */
@@ -42,12 +42,12 @@ static void grammar_add(struct grammar *grammar, const struct command_option *op
     grammar->names[index] = option->name;
     grammar->options[index] = (struct option){
         .name = option->name,
-        .has_arg = option->value != NULL ? required_argument : no_argument,
+        .has_arg = option->value != nullptr ? required_argument : no_argument,
         .val = option->letter != 0 ? option->letter : FIRST_CODE + (int)index,
     };
     if (option->letter != 0) {
         end[0] = option->letter;
-        end[1] = option->value != NULL ? ':' : '\0';
+        end[1] = option->value != nullptr ? ':' : '\0';
     }
 }
 
@@ -76,7 +76,7 @@ static bool explain_refusal(const struct grammar *grammar, const char *word, str
     const char *closest = text_closest(name, grammar->names, grammar->count);
 
     error_set(err, "unknown option --%s", name);
-    if (closest != NULL)
+    if (closest != nullptr)
         error_set(err, "%s; did you mean --%s?", err->text, closest);
     free(name);
     return false;
@@ -87,15 +87,15 @@ static bool read_options(const struct grammar *grammar, int argc, char **argv, c
 {
     int code;
 
-    while ((code = getopt_long(argc, argv, grammar->letters, grammar->options, NULL)) != -1) {
+    while ((code = getopt_long(argc, argv, grammar->letters, grammar->options, nullptr)) != -1) {
         size_t index = grammar_find(grammar, code);
 
         if (index == grammar->count)
             return explain_refusal(grammar, argv[optind - 1], err);
         /* Letting the last one win would act on other messages than the user meant. */
-        if (values[index] != NULL && optarg != NULL)
+        if (values[index] != nullptr && optarg != nullptr)
             return error_set(err, "--%s is given twice", grammar->names[index]);
-        values[index] = optarg != NULL ? optarg : "";
+        values[index] = optarg != nullptr ? optarg : "";
     }
     return true;
 }
@@ -104,21 +104,22 @@ bool invocation_parse(struct invocation *invocation, const struct command *comma
                       char **argv, struct error *err)
 {
     struct grammar grammar = {.letters = ":"}; /* the colon keeps getopt_long() quiet */
-    const char *values[OPTIONS_MAX] = {0};
+    const char *values[OPTIONS_MAX] = {};
 
     for (size_t i = 0; i < COMMON_COUNT; i++)
         grammar_add(&grammar, &common_options[i]);
-    for (size_t i = 0; i < COMMAND_OPTIONS_MAX && command->options[i].name != NULL; i++)
+    for (size_t i = 0; i < COMMAND_OPTIONS_MAX && command->options[i].name != nullptr; i++)
         grammar_add(&grammar, &command->options[i]);
     if (!read_options(&grammar, argc, argv, values, err))
         return false;
 
     *invocation = (struct invocation){
         .command = command,
-        .config_path = values[OPTION_CONFIG] != NULL ? values[OPTION_CONFIG] : CONFIG_DEFAULT_PATH,
-        .config_named = values[OPTION_CONFIG] != NULL,
+        .config_path =
+            values[OPTION_CONFIG] != nullptr ? values[OPTION_CONFIG] : CONFIG_DEFAULT_PATH,
+        .config_named = values[OPTION_CONFIG] != nullptr,
         .database = values[OPTION_DATABASE],
-        .wants_help = values[OPTION_HELP] != NULL,
+        .wants_help = values[OPTION_HELP] != nullptr,
         .arguments = argv + optind,
         .argument_count = (size_t)(argc - optind),
     };
@@ -129,7 +130,7 @@ bool invocation_parse(struct invocation *invocation, const struct command *comma
         return error_set(err, "%s needs %s", command->name, command->arguments);
     if (invocation->argument_count > command->max_arguments)
         return error_set(err, "too many arguments: %s takes %s", command->name,
-                         command->arguments != NULL ? command->arguments : "none");
+                         command->arguments != nullptr ? command->arguments : "none");
     return true;
 }
 
@@ -138,7 +139,7 @@ const char *invocation_value(const struct invocation *invocation, const char *op
     const struct command_option *options = invocation->command->options;
 
     for (size_t i = 0;; i++) {
-        assert(i < COMMAND_OPTIONS_MAX && options[i].name != NULL);
+        assert(i < COMMAND_OPTIONS_MAX && options[i].name != nullptr);
         if (strcmp(options[i].name, option) == 0)
             return invocation->values[i];
     }
@@ -146,7 +147,7 @@ const char *invocation_value(const struct invocation *invocation, const char *op
 
 bool invocation_has(const struct invocation *invocation, const char *option)
 {
-    return invocation_value(invocation, option) != NULL;
+    return invocation_value(invocation, option) != nullptr;
 }
 
 bool command_parse_number(const char *text, int64_t lowest, int64_t highest, int64_t *number)
@@ -159,7 +160,8 @@ bool command_parse_number(const char *text, int64_t lowest, int64_t highest, int
            *number <= highest;
 }
 
-static __attribute__((format(printf, 1, 0))) void write_note(const char *format, va_list arguments)
+[[gnu::format(printf, 1, 0)]]
+static void write_note(const char *format, va_list arguments)
 {
     char text[2048];
 

@@ -14,7 +14,7 @@
  * could act on another database than the relay's. */
 static char *find_conninfo(const struct invocation *invocation, struct error *err)
 {
-    if (invocation->database != NULL)
+    if (invocation->database != nullptr)
         return xstrdup(invocation->database);
     if (!invocation->config_named && access(invocation->config_path, F_OK) != 0 && errno == ENOENT)
         return xstrdup("");
@@ -26,12 +26,12 @@ enum exit_status database_connect(const struct invocation *invocation, struct se
     struct error err;
     char *conninfo = find_conninfo(invocation, &err);
 
-    *session = NULL;
-    if (conninfo == NULL)
+    *session = nullptr;
+    if (conninfo == nullptr)
         return command_fail(EXIT_USAGE, "%s (or name the database with -d)", err.text);
     *session = session_open(conninfo, &err);
     free(conninfo);
-    if (*session == NULL)
+    if (*session == nullptr)
         return command_fail(EXIT_FAILED, "cannot connect to the database: %s", err.text);
     return EXIT_DONE;
 }

@@ -5,8 +5,8 @@
 #include "store/session.h"
 
 /* Reports its own failure. The caller closes `*session` after EXIT_DONE. */
-MUST_CHECK enum exit_status database_connect(const struct invocation *invocation,
-                                             struct session **session);
+[[nodiscard]] enum exit_status database_connect(const struct invocation *invocation,
+                                                struct session **session);
 
 /* Connects, makes sure that the schema is the current one, and runs the database_handler. */
 enum exit_status database_run(const struct invocation *invocation);

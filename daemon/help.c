@@ -5,20 +5,20 @@
 
 static void print_option(FILE *out, const struct command_option *option)
 {
-    struct buffer form = {0};
+    struct buffer form = {};
 
     if (option->letter != 0)
         buffer_printf(&form, "-%c, ", option->letter);
     else
         buffer_append_text(&form, "    ");
-    buffer_printf(&form, "--%s %s", option->name, option->value != NULL ? option->value : "");
+    buffer_printf(&form, "--%s %s", option->name, option->value != nullptr ? option->value : "");
     fprintf(out, "  %-24s %s\n", form.data, option->help);
     buffer_free(&form);
 }
 
 static void print_common_options(FILE *out)
 {
-    for (const struct command_option *option = common_options; option->name != NULL; option++)
+    for (const struct command_option *option = common_options; option->name != nullptr; option++)
         print_option(out, option);
 }
 
@@ -42,10 +42,10 @@ void help_overview(FILE *out)
 void help_command(FILE *out, const struct command *command)
 {
     fprintf(out, "Usage: outboxd %s [OPTION]...", command->name);
-    if (command->arguments != NULL)
+    if (command->arguments != nullptr)
         fprintf(out, " %s", command->arguments);
     fprintf(out, "\n\n%s\n\nOptions:\n", command->description);
-    for (size_t i = 0; i < COMMAND_OPTIONS_MAX && command->options[i].name != NULL; i++)
+    for (size_t i = 0; i < COMMAND_OPTIONS_MAX && command->options[i].name != nullptr; i++)
         print_option(out, &command->options[i]);
     print_common_options(out);
 }

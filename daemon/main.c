@@ -24,7 +24,7 @@ static enum exit_status refuse_command(const char *word)
     const char *closest = text_closest(word, names, command_count);
 
     free(names);
-    if (closest != NULL)
+    if (closest != nullptr)
         return command_fail(EXIT_USAGE, "unknown command \"%s\"; did you mean \"%s\"?", word,
                             closest);
     if (word[0] == '-')
@@ -37,19 +37,19 @@ static const struct command *find_command(const char *name)
     for (size_t i = 0; i < command_count; i++)
         if (strcmp(commands[i]->name, name) == 0)
             return commands[i];
-    return NULL;
+    return nullptr;
 }
 
 static enum exit_status show_help(const char *name)
 {
-    if (name == NULL) {
+    if (name == nullptr) {
         help_overview(stdout);
         return EXIT_DONE;
     }
 
     const struct command *command = find_command(name);
 
-    if (command == NULL)
+    if (command == nullptr)
         return refuse_command(name);
     help_command(stdout, command);
     return EXIT_DONE;
@@ -94,13 +94,13 @@ static enum exit_status dispatch(int argc, char **argv)
 
     const struct command *command = find_command(argv[0]);
 
-    if (command == NULL)
+    if (command == nullptr)
         return refuse_command(argv[0]);
     if (!invocation_parse(&invocation, command, argc, argv, &err))
         return command_fail(EXIT_USAGE, "%s (see `outboxd %s --help`)", err.text, command->name);
     if (invocation.wants_help)
         return show_help(command->name);
-    return command->handler != NULL ? command->handler(&invocation) : database_run(&invocation);
+    return command->handler != nullptr ? command->handler(&invocation) : database_run(&invocation);
 }
 
 int main(int argc, char **argv)

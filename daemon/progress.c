@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define QUIET_AT_FIRST (300 * MILLISECOND)
-#define REDRAW_EVERY (100 * MILLISECOND)
+constexpr usec QUIET_AT_FIRST = 300 * MILLISECOND;
+constexpr usec REDRAW_EVERY = 100 * MILLISECOND;
 #define WIPE_LINE "\r\033[K"
 
 static const char full[] = "########################";

@@ -7,8 +7,6 @@
 
 #include "base/clock.h"
 
-#include <stdbool.h>
-
 struct progress {
     const char *label;
     usec started_at;

@@ -21,7 +21,7 @@ static void append_item(struct buffer *array, const char *item)
 static bool read_ids(struct selection *selection, const struct invocation *invocation,
                      struct error *err)
 {
-    struct buffer array = {0};
+    struct buffer array = {};
     bool ok = true;
 
     for (size_t i = 0; ok && i < invocation->argument_count; i++) {
@@ -49,18 +49,18 @@ static bool append_state(struct buffer *array, const char *word, struct error *e
 
     const char *closest = text_closest(word, message_states, COUNT_OF(message_states));
 
-    if (closest != NULL)
+    if (closest != nullptr)
         return error_set(err, "unknown state \"%s\"; did you mean \"%s\"?", word, closest);
     return error_set(err, "unknown state \"%s\"; `outboxd list --help` names them", word);
 }
 
 static bool read_states(struct selection *selection, const char *list, struct error *err)
 {
-    struct buffer array = {0};
+    struct buffer array = {};
     char *words = xstrdup(list);
     bool ok = true;
 
-    for (char *rest = words; ok && rest != NULL;)
+    for (char *rest = words; ok && rest != nullptr;)
         ok = append_state(&array, strsep(&rest, ","), err);
     free(words);
     selection->states = array.data;
@@ -74,11 +74,11 @@ static bool read_before(struct selection *selection, const char *text, struct se
     usec age = 0;
     bool is_age = quantity_duration(text, &age);
     char *microseconds = xasprintf("%" PRId64, age);
-    struct rows *rows =
-        session_query(session, sql_selection_time, VALUES(is_age ? NULL : text, microseconds), err);
+    struct rows *rows = session_query(session, sql_selection_time,
+                                      VALUES(is_age ? nullptr : text, microseconds), err);
 
     free(microseconds);
-    if (rows == NULL)
+    if (rows == nullptr)
         return error_set(err,
                          "--before takes an age such as 2h, or a time such as "
                          "\"2025-03-01 14:00\": %s",
@@ -97,12 +97,12 @@ static bool read_filters(struct selection *selection, const struct invocation *i
 
     selection->endpoint = invocation_value(invocation, "endpoint");
     selection->status = invocation_value(invocation, "status");
-    if (selection->endpoint != NULL && *selection->endpoint == '\0')
+    if (selection->endpoint != nullptr && *selection->endpoint == '\0')
         return error_set(err, "--endpoint is empty");
-    if (selection->status != NULL && !command_parse_number(selection->status, 100, 999, &status))
+    if (selection->status != nullptr && !command_parse_number(selection->status, 100, 999, &status))
         return error_set(err, "--status takes a code such as 422, not \"%s\"", selection->status);
-    return (state == NULL || read_states(selection, state, err)) &&
-           (before == NULL || read_before(selection, before, session, err));
+    return (state == nullptr || read_states(selection, state, err)) &&
+           (before == nullptr || read_before(selection, before, session, err));
 }
 
 enum exit_status selection_read(struct selection *selection, const struct invocation *invocation,
@@ -110,11 +110,11 @@ enum exit_status selection_read(struct selection *selection, const struct invoca
 {
     struct error err;
 
-    *selection = (struct selection){0};
+    *selection = (struct selection){};
     if (!read_ids(selection, invocation, &err) ||
         !read_filters(selection, invocation, session, &err))
         return command_fail(EXIT_USAGE, "%s", err.text);
-    if (selection->ids != NULL && selection_has_filter(selection))
+    if (selection->ids != nullptr && selection_has_filter(selection))
         return command_fail(EXIT_USAGE, "give either ids or filters, not both");
     return EXIT_DONE;
 }
@@ -128,14 +128,14 @@ void selection_free(struct selection *selection)
 
 bool selection_has_filter(const struct selection *selection)
 {
-    return selection->endpoint != NULL || selection->states != NULL || selection->status != NULL ||
-           selection->before != NULL;
+    return selection->endpoint != nullptr || selection->states != nullptr ||
+           selection->status != nullptr || selection->before != nullptr;
 }
 
 struct rows *selection_find(const struct selection *selection, const char *limit,
                             struct session *session, struct error *err)
 {
-    if (selection->ids != NULL)
+    if (selection->ids != nullptr)
         return session_query(session, sql_selection_given, VALUES(selection->ids), err);
     return session_query(
         session, sql_selection_ids,
@@ -156,9 +156,9 @@ void selection_check_endpoint(struct session *session, const char *name)
 {
     struct error ignored;
     struct rows *rows =
-        name != NULL ? session_query(session, sql_endpoint_names, NO_VALUES, &ignored) : NULL;
+        name != nullptr ? session_query(session, sql_endpoint_names, NO_VALUES, &ignored) : nullptr;
 
-    if (rows == NULL)
+    if (rows == nullptr)
         return;
 
     size_t count = rows_count(rows);
@@ -172,7 +172,7 @@ void selection_check_endpoint(struct session *session, const char *name)
 
     const char *closest = text_closest(name, names, count);
 
-    if (!is_known && closest != NULL)
+    if (!is_known && closest != nullptr)
         command_note("no relay or message uses \"%s\"; did you mean \"%s\"?", name, closest);
     else if (!is_known)
         command_note("no relay or message uses \"%s\"", name);

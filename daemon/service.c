@@ -16,8 +16,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define TICK SECOND
-#define PROGRESS_TICK (100 * MILLISECOND)
+constexpr usec TICK = SECOND;
+constexpr usec PROGRESS_TICK = 100 * MILLISECOND;
 
 static const int handled_signals[] = {SIGHUP, SIGTERM, SIGINT};
 
@@ -46,37 +46,37 @@ static void reload(struct service *service)
 
     const struct config *config = config_load(service->invocation->config_path, &err);
 
-    if (config != NULL && admin_listen(service->admin, config, &err)) {
+    if (config != nullptr && admin_listen(service->admin, config, &err)) {
         log_configure(config->log_format, config->log_level);
         relay_reload(service->relay, config);
         admin_configure(service->admin, service->relay, config);
         config_release(service->config);
         service->config = config;
-        log_event(LEVEL_INFO, NULL, "reloaded %s", service->invocation->config_path);
+        log_event(LEVEL_INFO, nullptr, "reloaded %s", service->invocation->config_path);
         sd_notify(0, "STATUS=");
     } else {
-        log_event(LEVEL_ERROR, NULL, "not reloaded, so the old settings stay: %s", err.text);
+        log_event(LEVEL_ERROR, nullptr, "not reloaded, so the old settings stay: %s", err.text);
         sd_notify(0, "STATUS=The last reload was refused; the log says why");
         config_release(config);
     }
     sd_notify(0, "READY=1");
 }
 
-static void on_signal(evutil_socket_t number, short what, void *argument)
+static void on_signal(evutil_socket_t number, short, void *argument)
 {
     struct service *service = argument;
 
-    (void)what;
     if (number == SIGHUP) {
         if (!service->is_stopping)
             reload(service);
     } else if (!service->is_stopping) {
-        log_event(LEVEL_INFO, NULL, "stopping once the calls in flight have finished");
+        log_event(LEVEL_INFO, nullptr, "stopping once the calls in flight have finished");
         sd_notify(0, "STOPPING=1");
         service->is_stopping = true;
         relay_stop(service->relay);
     } else if (number == SIGINT) {
-        log_event(LEVEL_WARNING, NULL, "interrupted again; calls in flight count as possibly sent");
+        log_event(LEVEL_WARNING, nullptr,
+                  "interrupted again; calls in flight count as possibly sent");
         _exit(EXIT_FAILED);
     }
 }
@@ -98,12 +98,10 @@ static void show_progress(struct service *service)
 
 /* The watchdog is fed only while the relay turns. A database that is away does not count against
  * it, since a restart would lose the outcomes that it holds. */
-static void on_tick(evutil_socket_t fd, short what, void *argument)
+static void on_tick(evutil_socket_t, short, void *argument)
 {
     struct service *service = argument;
 
-    (void)fd;
-    (void)what;
     if (service->shows_progress)
         show_progress(service);
     if (!relay_is_turning(service->relay))
@@ -133,7 +131,7 @@ static void log_deliveries(const struct service *service)
 
     for (size_t i = 0; i < service->config->endpoint_count; i++)
         delivered += relay_stats(service->relay, service->config->endpoints[i].name)->delivered;
-    log_event(LEVEL_INFO, NULL, "delivered %" PRIu64 " message%s", delivered,
+    log_event(LEVEL_INFO, nullptr, "delivered %" PRIu64 " message%s", delivered,
               delivered == 1 ? "" : "s");
 }
 
@@ -189,7 +187,7 @@ static enum exit_status serve(struct service *service, bool until_empty)
     service->relay = relay_new(service->loop, service->config, &options);
     admin_configure(service->admin, service->relay, service->config);
     start_ticking(service);
-    log_event(LEVEL_INFO, NULL, "outboxd %s started, with %zu endpoint%s", OUTBOXD_VERSION,
+    log_event(LEVEL_INFO, nullptr, "outboxd %s started, with %zu endpoint%s", OUTBOXD_VERSION,
               service->config->endpoint_count, service->config->endpoint_count == 1 ? "" : "s");
     /* Ready even without the database: a unit that failed to start would not wait for it. */
     sd_notify(0, "READY=1");
@@ -213,7 +211,7 @@ enum exit_status service_run(const struct invocation *invocation, bool until_emp
         .progress = {.label = "sending"},
     };
 
-    if (service.config == NULL)
+    if (service.config == nullptr)
         return command_fail(EXIT_USAGE, "%s", err.text);
     log_configure(service.config->log_format, service.config->log_level);
     prepare_process();
@@ -221,7 +219,7 @@ enum exit_status service_run(const struct invocation *invocation, bool until_emp
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
         service.signals[i] =
             must(evsignal_new(service.loop, handled_signals[i], on_signal, &service));
-        event_add(service.signals[i], NULL);
+        event_add(service.signals[i], nullptr);
     }
 
     enum exit_status status = serve(&service, until_empty);

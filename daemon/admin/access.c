@@ -21,12 +21,13 @@ bool access_is_cross_site(struct evhttp_request *request)
 
     /* The browser's own verdict survives a proxy that rewrites Host. It gives one only over HTTPS
      * and on loopback. */
-    if (site != NULL)
+    if (site != nullptr)
         return strcmp(site, "same-origin") != 0;
-    if (origin == NULL)
+    if (origin == nullptr)
         return false;
     authority = strstr(origin, "://");
-    return authority == NULL || host == NULL || strcasecmp(authority + strlen("://"), host) != 0;
+    return authority == nullptr || host == nullptr ||
+           strcasecmp(authority + strlen("://"), host) != 0;
 }
 
 static void digest(const char *text, unsigned char out[SHA256_DIGEST_LENGTH])
@@ -41,7 +42,7 @@ bool access_has_token(struct evhttp_request *request, const char *token)
     unsigned char offered[SHA256_DIGEST_LENGTH];
     unsigned char expected[SHA256_DIGEST_LENGTH];
 
-    if (authorization == NULL || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+    if (authorization == nullptr || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
         return false;
     /* Digests, so that the comparison does not depend on the lengths either. */
     digest(authorization + strlen(scheme), offered);
@@ -55,7 +56,7 @@ const char *access_peer(struct evhttp_request *request)
     char *address;
     ev_uint16_t port;
 
-    if (connection == NULL)
+    if (connection == nullptr)
         return "a client that has left";
     evhttp_connection_get_peer(connection, &address, &port);
     return address;

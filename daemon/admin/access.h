@@ -7,7 +7,6 @@
 #pragma once
 
 #include <event2/http.h>
-#include <stdbool.h>
 
 bool access_is_cross_site(struct evhttp_request *request);
 

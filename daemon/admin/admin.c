@@ -52,7 +52,7 @@ static void answer_scrape(void *context, void *request, const struct tally *tall
     struct admin *admin = context;
 
     if (admin->metrics_round != tally->round) {
-        struct buffer page = {0};
+        struct buffer page = {};
 
         metrics_write(&page, admin->api.relay, admin->config, tally);
         evbuffer_drain(admin->metrics, evbuffer_get_length(admin->metrics));
@@ -78,7 +78,7 @@ static void serve_api(struct admin *admin, struct evhttp_request *request, const
     if (access_is_cross_site(request)) {
         reply_line(request, STATUS_FORBIDDEN, "requests from other sites are refused");
     } else if (!access_has_token(request, admin->config->admin.token)) {
-        log_rationed(&admin->refusals, LEVEL_WARNING, NULL,
+        log_rationed(&admin->refusals, LEVEL_WARNING, nullptr,
                      "dashboard: refused a request from %s without the right token",
                      access_peer(request));
         evhttp_add_header(evhttp_request_get_output_headers(request), "WWW-Authenticate", "Bearer");
@@ -93,21 +93,21 @@ static const struct file *find_file(const char *path)
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (strcmp(files[i].path, path) == 0)
             return &files[i];
-    return NULL;
+    return nullptr;
 }
 
 static void route(void *context, struct evhttp_request *request)
 {
     struct admin *admin = context;
     const char *given = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
-    const char *path = given != NULL ? given : "";
+    const char *path = given != nullptr ? given : "";
     const struct file *file = find_file(path);
     bool is_api = strncmp(path, API_PREFIX, strlen(API_PREFIX)) == 0;
     bool is_metrics = strcmp(path, "/metrics") == 0;
 
-    if (file == NULL && !is_api && !is_metrics && strcmp(path, "/healthz") != 0) {
+    if (file == nullptr && !is_api && !is_metrics && strcmp(path, "/healthz") != 0) {
         reply_line(request, HTTP_NOTFOUND, "not found; try /metrics, /healthz or /");
-    } else if ((file != NULL || is_api) && admin->config->admin.token == NULL) {
+    } else if ((file != nullptr || is_api) && admin->config->admin.token == nullptr) {
         reply_line(request, HTTP_NOTFOUND, "there is no dashboard until admin.token is set");
     } else if (is_api != (evhttp_request_get_command(request) == EVHTTP_REQ_POST)) {
         evhttp_add_header(evhttp_request_get_output_headers(request), "Allow",
@@ -115,7 +115,7 @@ static void route(void *context, struct evhttp_request *request)
         reply_line(request, HTTP_BADMETHOD, is_api ? "use POST" : "use GET");
     } else if (is_api) {
         serve_api(admin, request, path + strlen(API_PREFIX));
-    } else if (file != NULL) {
+    } else if (file != nullptr) {
         reply_send(request, HTTP_OK, file->content_type, file->text);
     } else if (is_metrics) {
         census_ask(admin->api.census, answer_scrape, admin, request);
@@ -128,10 +128,10 @@ struct admin *admin_new(struct event_base *loop, const char *database)
 {
     struct admin *admin = xcalloc(1, sizeof *admin);
 
-    admin->ignores_files_database = database != NULL;
+    admin->ignores_files_database = database != nullptr;
     admin->metrics = must(evbuffer_new());
     admin->clients = clients_new(loop, route, admin);
-    admin->api.reports = reports_new(loop, database != NULL ? database : "");
+    admin->api.reports = reports_new(loop, database != nullptr ? database : "");
     admin->api.census = census_new(loop, admin->api.reports);
     admin->api.traffic = traffic_new(loop);
     return admin;
@@ -160,9 +160,9 @@ void admin_configure(struct admin *admin, const struct relay *relay, const struc
 
     admin->config = config_retain(config);
     admin->api.relay = relay;
-    traffic_follow(admin->api.traffic, relay, config->admin.token != NULL ? config : NULL);
+    traffic_follow(admin->api.traffic, relay, config->admin.token != nullptr ? config : nullptr);
     if (!admin->ignores_files_database &&
-        (former == NULL || strcmp(former->database, config->database) != 0)) {
+        (former == nullptr || strcmp(former->database, config->database) != 0)) {
         census_forget(admin->api.census);
         reports_reconnect(admin->api.reports, config->database);
     }

@@ -13,8 +13,8 @@
 #define JSON_TYPE "application/json"
 
 /* Well below the number of clients, so that a stuck database leaves room for /healthz. */
-enum { MAX_ERRANDS = 12 };
-enum { DEFAULT_LIMIT = 50 };
+constexpr int MAX_ERRANDS = 12;
+constexpr int DEFAULT_LIMIT = 50;
 
 enum service { OVERVIEW, TRAFFIC, READ, CHANGE };
 
@@ -44,7 +44,7 @@ static const struct call {
 struct errand {
     struct api *api;
     struct evhttp_request *request;
-    char *change; /* who asked for what, for the log; NULL if it only reads */
+    char *change; /* who asked for what, for the log; nullptr if it only reads */
 };
 
 /* Takes over `value`. */
@@ -59,8 +59,8 @@ static void reply_json(struct evhttp_request *request, json_t *value)
 
 static json_t *json_trouble(const char *text)
 {
-    char *safe = text != NULL ? secrets_safe_line(text) : NULL;
-    json_t *value = safe != NULL ? json_string(safe) : json_null();
+    char *safe = text != nullptr ? secrets_safe_line(text) : nullptr;
+    json_t *value = safe != nullptr ? json_string(safe) : json_null();
 
     free(safe);
     return value;
@@ -73,7 +73,7 @@ static void answer_overview(void *context, void *request, const struct tally *ta
 
     reply_json(request,
                json_pack("{s:o, s:O?, s:f, s:b, s:o}", "unhealthy",
-                         json_trouble(relay_is_healthy(api->relay, &why) ? NULL : why.text),
+                         json_trouble(relay_is_healthy(api->relay, &why) ? nullptr : why.text),
                          "status", tally->status, "age", (double)tally->age / SECOND, "counting",
                          tally->counting, "problem", json_trouble(tally->problem)));
 }
@@ -82,8 +82,8 @@ static void finish_errand(void *context, const struct report *report)
 {
     struct errand *errand = context;
 
-    if (errand->change != NULL) {
-        log_event(LEVEL_INFO, NULL, "dashboard: %s: %s", errand->change, report->text);
+    if (errand->change != nullptr) {
+        log_event(LEVEL_INFO, nullptr, "dashboard: %s: %s", errand->change, report->text);
         census_hurry(errand->api->census);
     }
     if (report->ok)
@@ -134,7 +134,7 @@ static const struct call *find_call(const char *name)
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         if (strcmp(calls[i].name, name) == 0)
             return &calls[i];
-    return NULL;
+    return nullptr;
 }
 
 void api_call(struct api *api, struct evhttp_request *request, const char *name)
@@ -148,9 +148,9 @@ void api_call(struct api *api, struct evhttp_request *request, const char *name)
                                             JSON_REJECT_DUPLICATES, &fault);
     struct error err;
 
-    if (call == NULL) {
+    if (call == nullptr) {
         reply_line(request, HTTP_NOTFOUND, "no such call");
-    } else if (body == NULL) {
+    } else if (body == nullptr) {
         error_set(&err, "the body is not JSON: %s", fault.text);
         reply_line(request, HTTP_BADREQUEST, err.text);
     } else {

@@ -18,10 +18,10 @@ static bool read_digits(const json_t *value, int64_t *number)
 {
     const char *text = json_string_value(value);
 
-    if (text == NULL || *text == '\0' || text[strspn(text, "0123456789")] != '\0')
+    if (text == nullptr || *text == '\0' || text[strspn(text, "0123456789")] != '\0')
         return false;
     errno = 0;
-    *number = strtoll(text, NULL, 10);
+    *number = strtoll(text, nullptr, 10);
     return errno == 0;
 }
 
@@ -94,7 +94,7 @@ static const struct reader *find_reader(const char *name, unsigned allowed)
     for (size_t i = 0; i < COUNT_OF(readers); i++)
         if ((readers[i].argument & allowed) != 0 && strcmp(readers[i].name, name) == 0)
             return &readers[i];
-    return NULL;
+    return nullptr;
 }
 
 bool arguments_read(json_t *object, unsigned required, unsigned optional,
@@ -108,7 +108,7 @@ bool arguments_read(json_t *object, unsigned required, unsigned optional,
     json_object_foreach (object, name, value) {
         const struct reader *reader = find_reader(name, required | optional);
 
-        if (reader == NULL)
+        if (reader == nullptr)
             return error_set(err, "this call takes no \"%.100s\"", name);
         if (!reader->read(value, request))
             return error_set(err, "\"%s\" must be %s", name, reader->expected);

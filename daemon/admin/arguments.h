@@ -19,5 +19,5 @@ enum argument {
 
 /* `required` and `optional` are sets of `enum argument`; any other is refused, since a misspelt
  * filter must not widen what a call does. The strings in `request` belong to `object`. */
-MUST_CHECK bool arguments_read(json_t *object, unsigned required, unsigned optional,
-                               struct report_request *request, struct error *err);
+[[nodiscard]] bool arguments_read(json_t *object, unsigned required, unsigned optional,
+                                  struct report_request *request, struct error *err);

@@ -10,16 +10,17 @@
 #include <sys/queue.h>
 
 /* Some 10,000 ordinary messages, which take milliseconds to count. */
-static const long long small_table_bytes = 8LL * 1024 * 1024;
+constexpr long long SMALL_TABLE_BYTES = 8LL * 1024 * 1024;
 /* How long askers wait for a database that should answer at once. */
-static const usec patience = SECOND;
+constexpr usec PATIENCE = SECOND;
 /* A large table may be nearly empty. If it was last counted within this, askers wait as long. */
-static const usec moment = 50 * MILLISECOND;
-static const usec longest_pause = 250 * MILLISECOND; /* between rounds */
+constexpr usec MOMENT = 50 * MILLISECOND;
+constexpr usec LONGEST_PAUSE = 250 * MILLISECOND; /* between rounds */
 /* A count that only waited for a lock must not leave us blind for nine times as long. */
-static const usec longest_rest = 2 * MINUTE;
-static const usec oldest_usable = 5 * MINUTE;
-enum { REST_PER_COUNT = 9, PAUSE_PER_ROUND = 2 };
+constexpr usec LONGEST_REST = 2 * MINUTE;
+constexpr usec OLDEST_USABLE = 5 * MINUTE;
+constexpr int REST_PER_COUNT = 9;
+constexpr int PAUSE_PER_ROUND = 2;
 
 struct asker {
     census_callback *callback;
@@ -78,7 +79,7 @@ static void replace_status(struct census *census, json_t *status, const char *pr
 /* Counts again as soon as it is back. */
 static void lose_database(struct census *census, const char *problem)
 {
-    replace_status(census, NULL, problem);
+    replace_status(census, nullptr, problem);
     census_hurry(census);
 }
 
@@ -87,13 +88,13 @@ static void end_round(struct census *census)
     struct tally tally = {.round = ++census->round, .counting = census->counting};
     usec pause;
 
-    if (clock_now() - census->status_at > oldest_usable) {
+    if (clock_now() - census->status_at > OLDEST_USABLE) {
         json_decref(census->status);
-        census->status = NULL;
+        census->status = nullptr;
     }
     tally.status = census->status;
     tally.age = clock_now() - census->status_at;
-    tally.problem = census->problem.text[0] != '\0' ? census->problem.text : NULL;
+    tally.problem = census->problem.text[0] != '\0' ? census->problem.text : nullptr;
     while (in_round(census)) {
         struct asker *asker = STAILQ_FIRST(&census->present);
 
@@ -105,7 +106,7 @@ static void end_round(struct census *census)
     evtimer_del(census->round_limit);
 
     /* So that asking without cease keeps neither the database nor this loop busy. */
-    pause = MIN(PAUSE_PER_ROUND * (clock_now() - census->round_began_at), longest_pause);
+    pause = MIN(PAUSE_PER_ROUND * (clock_now() - census->round_began_at), LONGEST_PAUSE);
     census->next_round_at = clock_now() + pause;
     if (!STAILQ_EMPTY(&census->queued))
         arm(census->round_start, pause);
@@ -113,12 +114,13 @@ static void end_round(struct census *census)
 
 static void take_count(struct census *census, const struct report *report)
 {
-    json_t *status = report->ok ? json_loads(report->text, 0, NULL) : NULL;
+    json_t *status = report->ok ? json_loads(report->text, 0, nullptr) : nullptr;
     const char *problem = report->ok ? "the answer is not JSON" : report->text;
 
-    if (status == NULL)
-        log_rationed(&census->failures, LEVEL_WARNING, NULL, "cannot count messages: %s", problem);
-    replace_status(census, status, status == NULL ? problem : "");
+    if (status == nullptr)
+        log_rationed(&census->failures, LEVEL_WARNING, nullptr, "cannot count messages: %s",
+                     problem);
+    replace_status(census, status, status == nullptr ? problem : "");
 }
 
 static void begin_count(struct census *census);
@@ -132,7 +134,7 @@ static void on_counted(void *context, const struct report *report)
     if (!census->count_is_void) {
         census->count_cost = now - census->count_began_at;
         census->status_at = census->count_began_at;
-        census->next_count_at = now + MIN(REST_PER_COUNT * census->count_cost, longest_rest);
+        census->next_count_at = now + MIN(REST_PER_COUNT * census->count_cost, LONGEST_REST);
         take_count(census, report);
     }
     if (census->wants_own_count && report->ok)
@@ -162,7 +164,7 @@ static void on_sized(void *context, const struct report *report)
     if (!report->ok) {
         lose_database(census, report->text);
         end_round(census);
-    } else if (strtoll(report->text, NULL, 10) <= small_table_bytes) {
+    } else if (strtoll(report->text, nullptr, 10) <= SMALL_TABLE_BYTES) {
         census->wants_own_count = true;
         if (!census->counting)
             begin_count(census);
@@ -170,21 +172,20 @@ static void on_sized(void *context, const struct report *report)
         end_round(census);
     } else {
         begin_count(census);
-        if (census->count_cost < moment)
-            arm(census->round_limit, moment);
+        if (census->count_cost < MOMENT)
+            arm(census->round_limit, MOMENT);
         else
             end_round(census);
     }
 }
 
-static void on_round_start(evutil_socket_t unused, short events, void *context)
+static void on_round_start(evutil_socket_t, short, void *context)
 {
     struct census *census = context;
 
-    (void)unused, (void)events;
     STAILQ_CONCAT(&census->present, &census->queued);
     census->round_began_at = clock_now();
-    arm(census->round_limit, patience);
+    arm(census->round_limit, PATIENCE);
     if (!census->sizing) {
         census->sizing = true;
         reports_run(census->reports, &(struct report_request){.kind = REPORT_SIZE}, on_sized,
@@ -192,11 +193,10 @@ static void on_round_start(evutil_socket_t unused, short events, void *context)
     }
 }
 
-static void on_round_limit(evutil_socket_t unused, short events, void *context)
+static void on_round_limit(evutil_socket_t, short, void *context)
 {
     struct census *census = context;
 
-    (void)unused, (void)events;
     if (census->sizing)
         lose_database(census, "the database does not answer");
     end_round(census);
@@ -218,7 +218,7 @@ struct census *census_new(struct event_base *loop, struct reports *reports)
 void census_free(struct census *census)
 {
     STAILQ_CONCAT(&census->present, &census->queued);
-    replace_status(census, NULL, "the relay is stopping");
+    replace_status(census, nullptr, "the relay is stopping");
     end_round(census);
     event_free(census->round_limit);
     event_free(census->round_start);
@@ -242,7 +242,7 @@ void census_hurry(struct census *census)
 
 void census_forget(struct census *census)
 {
-    replace_status(census, NULL, "");
+    replace_status(census, nullptr, "");
     census->count_is_void = true;
     census_hurry(census);
 }

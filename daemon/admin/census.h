@@ -17,10 +17,10 @@ struct census;
 
 struct tally {
     uint64_t round;      /* the same for askers who were answered together */
-    json_t *status;      /* as admin_status.sql builds it; NULL if there is no count */
+    json_t *status;      /* as admin_status.sql builds it; nullptr if there is no count */
     usec age;            /* of `status` */
     bool counting;       /* a newer one is on its way */
-    const char *problem; /* why the database gave none, or NULL */
+    const char *problem; /* why the database gave none, or nullptr */
 };
 
 /* `tally` is valid during the call only. */

@@ -12,18 +12,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_CLIENTS = 32,
-    MAX_HEADER_BYTES = 16 * 1024,
-    MAX_BODY_BYTES = 16 * 1024,
-    /* Whatever the framing: evhttp's own limits miss an endless chunk header, for one. */
-    MAX_RECEIVED_BYTES = 64 * 1024,
-    MAX_UNSENT_BYTES = 8 * 1024 * 1024,
-    FEW_READERS = 4,
-};
+constexpr int MAX_CLIENTS = 32;
+constexpr int MAX_HEADER_BYTES = 16 * 1024;
+constexpr int MAX_BODY_BYTES = 16 * 1024;
+/* Whatever the framing: evhttp's own limits miss an endless chunk header, for one. */
+constexpr int MAX_RECEIVED_BYTES = 64 * 1024;
+constexpr int MAX_UNSENT_BYTES = 8 * 1024 * 1024;
+constexpr int FEW_READERS = 4;
 
-static const usec time_to_ask = 5 * SECOND;
-static const usec time_to_read = 10 * SECOND;
+constexpr usec TIME_TO_ASK = 5 * SECOND;
+constexpr usec TIME_TO_READ = 10 * SECOND;
 static const struct timeval sweep_interval = {.tv_sec = 1};
 
 enum stage { VACANT, ASKING, BEING_SERVED, READING };
@@ -39,7 +37,7 @@ struct client {
 struct clients {
     struct event_base *loop;
     struct evhttp *http;
-    struct evhttp_bound_socket *socket; /* NULL: not listening */
+    struct evhttp_bound_socket *socket; /* nullptr: not listening */
     char *host;
     unsigned port;
 
@@ -62,36 +60,33 @@ static void enter_stage(struct client *client, enum stage stage)
     client->since = clock_now();
 }
 
-static void on_received(struct evbuffer *input, const struct evbuffer_cb_info *change,
-                        void *context)
+static void on_received(struct evbuffer *, const struct evbuffer_cb_info *change, void *context)
 {
     struct client *client = context;
 
-    (void)input;
     client->received += change->n_added;
     if (client->received > MAX_RECEIVED_BYTES)
         sweep_soon(client->house);
 }
 
-static void on_closed(struct evhttp_connection *connection, void *context)
+static void on_closed(struct evhttp_connection *, void *context)
 {
     struct client *client = context;
 
-    (void)connection;
     evbuffer_remove_cb(bufferevent_get_input(client->stream), on_received, client);
-    client->stream = NULL;
+    client->stream = nullptr;
     enter_stage(client, VACANT);
     sweep_soon(client->house);
 }
 
 /* evhttp 2.1 announces a connection only by its stream, whose callbacks get it as their context.
- * NULL once evhttp has let go. */
+ * nullptr once evhttp has let go. */
 static struct evhttp_connection *connection_of(struct bufferevent *stream)
 {
     void *connection;
 
-    bufferevent_getcb(stream, NULL, NULL, NULL, &connection);
-    assert(connection == NULL || evhttp_connection_get_bufferevent(connection) == stream);
+    bufferevent_getcb(stream, nullptr, nullptr, nullptr, &connection);
+    assert(connection == nullptr || evhttp_connection_get_bufferevent(connection) == stream);
     return connection;
 }
 
@@ -101,27 +96,28 @@ static void dismiss(struct client *client)
     assert(client->stage == VACANT);
 }
 
-/* Of the clients at `stage`; NULL if there is none. */
+/* Of the clients at `stage`; nullptr if there is none. */
 static struct client *longest_at(struct clients *clients, enum stage stage)
 {
-    struct client *longest = NULL;
+    struct client *longest = nullptr;
 
     for (struct client *client = clients->seats; client < clients->seats + MAX_CLIENTS; client++)
-        if (client->stage == stage && (longest == NULL || client->since < longest->since))
+        if (client->stage == stage && (longest == nullptr || client->since < longest->since))
             longest = client;
     return longest;
 }
 
-/* The seat that a newcomer would get. NULL while everyone is waiting for us. */
+/* The seat that a newcomer would get. nullptr while everyone is waiting for us. */
 static struct client *next_seat(struct clients *clients)
 {
     struct client *vacant = longest_at(clients, VACANT);
     struct client *asking = longest_at(clients, ASKING);
     struct client *reading = longest_at(clients, READING);
 
-    if (vacant != NULL)
+    if (vacant != nullptr)
         return vacant;
-    return asking == NULL || (reading != NULL && reading->since < asking->since) ? reading : asking;
+    return asking == nullptr || (reading != nullptr && reading->since < asking->since) ? reading
+                                                                                       : asking;
 }
 
 static void seat_newcomer(struct clients *clients)
@@ -130,9 +126,9 @@ static void seat_newcomer(struct clients *clients)
     struct evhttp_connection *connection = connection_of(stream);
     struct client *client = next_seat(clients);
 
-    if (connection != NULL && client == NULL) {
+    if (connection != nullptr && client == nullptr) {
         evhttp_connection_free(connection);
-    } else if (connection != NULL) {
+    } else if (connection != nullptr) {
         if (client->stage != VACANT)
             dismiss(client);
         *client = (struct client){.house = clients, .stream = stream};
@@ -141,7 +137,7 @@ static void seat_newcomer(struct clients *clients)
         must(evbuffer_add_cb(bufferevent_get_input(stream), on_received, client));
     }
     bufferevent_decref(stream);
-    clients->newcomer = NULL;
+    clients->newcomer = nullptr;
 }
 
 static bool has_overstayed(const struct client *client, usec now)
@@ -149,7 +145,7 @@ static bool has_overstayed(const struct client *client, usec now)
     if (client->stage != ASKING && client->stage != READING)
         return false;
     return client->received > MAX_RECEIVED_BYTES ||
-           now - client->since > (client->stage == ASKING ? time_to_ask : time_to_read);
+           now - client->since > (client->stage == ASKING ? TIME_TO_ASK : TIME_TO_READ);
 }
 
 /* A few readers may have replies of any size. */
@@ -167,23 +163,22 @@ static bool hold_too_much(const struct clients *clients)
     return readers > FEW_READERS && unsent > MAX_UNSENT_BYTES;
 }
 
-static void sweep(evutil_socket_t unused, short events, void *context)
+static void sweep(evutil_socket_t, short, void *context)
 {
     struct clients *clients = context;
     usec now = clock_now();
 
-    (void)unused, (void)events;
     for (size_t i = 0; i < MAX_CLIENTS; i++)
         if (has_overstayed(&clients->seats[i], now))
             dismiss(&clients->seats[i]);
     while (hold_too_much(clients))
         dismiss(longest_at(clients, READING));
-    if (clients->newcomer != NULL)
+    if (clients->newcomer != nullptr)
         seat_newcomer(clients);
 
-    if (clients->socket != NULL && next_seat(clients) != NULL)
+    if (clients->socket != nullptr && next_seat(clients) != nullptr)
         evconnlistener_enable(evhttp_bound_socket_get_listener(clients->socket));
-    if (clients->socket != NULL || longest_at(clients, ASKING) || longest_at(clients, READING))
+    if (clients->socket != nullptr || longest_at(clients, ASKING) || longest_at(clients, READING))
         evtimer_add(clients->sweep, &sweep_interval);
 }
 
@@ -192,7 +187,7 @@ static struct bufferevent *on_accepted(struct event_base *loop, void *context)
 {
     struct clients *clients = context;
 
-    assert(clients->newcomer == NULL);
+    assert(clients->newcomer == nullptr);
     evconnlistener_disable(evhttp_bound_socket_get_listener(clients->socket));
     clients->newcomer = must(bufferevent_socket_new(loop, -1, 0));
     bufferevent_incref(clients->newcomer);
@@ -201,18 +196,15 @@ static struct bufferevent *on_accepted(struct event_base *loop, void *context)
 }
 
 /* Out of descriptors, most likely. Trying again before the next sweep would spin. */
-static void on_accept_failed(struct evconnlistener *listener, void *http)
+static void on_accept_failed(struct evconnlistener *listener, void *)
 {
-    (void)http;
     evconnlistener_disable(listener);
 }
 
-static void on_reply_queued(struct evbuffer *output, const struct evbuffer_cb_info *change,
-                            void *context)
+static void on_reply_queued(struct evbuffer *output, const struct evbuffer_cb_info *, void *context)
 {
     struct client *client = context;
 
-    (void)change;
     evbuffer_remove_cb(output, on_reply_queued, client);
     enter_stage(client, READING);
     sweep_soon(client->house);
@@ -251,7 +243,7 @@ struct clients *clients_new(struct event_base *loop, request_handler *handler, v
 
 void clients_free(struct clients *clients)
 {
-    if (clients->newcomer != NULL)
+    if (clients->newcomer != nullptr)
         bufferevent_decref(clients->newcomer);
     evhttp_free(clients->http);
     event_free(clients->sweep);
@@ -264,15 +256,15 @@ static struct evconnlistener *open_port(struct event_base *loop, const char *hos
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     const unsigned options = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
-    struct evconnlistener *listener = NULL;
-    struct addrinfo *found = NULL;
+    struct evconnlistener *listener = nullptr;
+    struct addrinfo *found = nullptr;
     char *service = xasprintf("%u", port);
     int unresolved = getaddrinfo(host, service, &hints, &found);
 
     if (!unresolved)
-        listener = evconnlistener_new_bind(loop, NULL, NULL, options, -1, found->ai_addr,
+        listener = evconnlistener_new_bind(loop, nullptr, nullptr, options, -1, found->ai_addr,
                                            (int)found->ai_addrlen);
-    if (listener == NULL)
+    if (listener == nullptr)
         error_set(err, "admin.listen: cannot listen on %s port %u: %s", host, port,
                   unresolved ? gai_strerror(unresolved) : strerror(errno));
     if (!unresolved)
@@ -281,13 +273,13 @@ static struct evconnlistener *open_port(struct event_base *loop, const char *hos
     return listener;
 }
 
-/* `listener` may be NULL. Clients of the former one are served to the end. */
+/* `listener` may be nullptr. Clients of the former one are served to the end. */
 static void accept_from(struct clients *clients, struct evconnlistener *listener)
 {
-    if (clients->socket != NULL)
+    if (clients->socket != nullptr)
         evhttp_del_accept_socket(clients->http, clients->socket);
-    clients->socket = NULL;
-    if (listener != NULL) {
+    clients->socket = nullptr;
+    if (listener != nullptr) {
         clients->socket = must(evhttp_bind_listener(clients->http, listener));
         evconnlistener_set_error_cb(listener, on_accept_failed);
         evconnlistener_disable(listener);
@@ -297,20 +289,20 @@ static void accept_from(struct clients *clients, struct evconnlistener *listener
 
 bool clients_listen(struct clients *clients, const struct admin_config *address, struct error *err)
 {
-    bool same_port = clients->socket != NULL && address->port == clients->port;
+    bool same_port = clients->socket != nullptr && address->port == clients->port;
     struct evconnlistener *listener;
 
-    if (address->host == NULL) {
-        accept_from(clients, NULL);
+    if (address->host == nullptr) {
+        accept_from(clients, nullptr);
         return true;
     }
     if (same_port && strcmp(address->host, clients->host) == 0)
         return true;
     if (same_port) /* 127.0.0.1 would stand in the way of 0.0.0.0 */
-        accept_from(clients, NULL);
+        accept_from(clients, nullptr);
 
     listener = open_port(clients->loop, address->host, address->port, err);
-    if (listener == NULL) {
+    if (listener == nullptr) {
         if (same_port)
             accept_from(clients, open_port(clients->loop, clients->host, clients->port, err));
         return false;

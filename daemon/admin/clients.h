@@ -22,5 +22,5 @@ struct clients *clients_new(struct event_base *loop, request_handler *handler, v
 void clients_free(struct clients *clients);
 
 /* Moves to `address`, or stops listening if it has no host. On failure nothing changes. */
-MUST_CHECK bool clients_listen(struct clients *clients, const struct admin_config *address,
-                               struct error *err);
+[[nodiscard]] bool clients_listen(struct clients *clients, const struct admin_config *address,
+                                  struct error *err);

@@ -146,8 +146,8 @@ void metrics_write(struct buffer *page, const struct relay *relay, const struct 
     write_gauge(page, "outboxd_healthy", "1 if this relay holds its lease and makes progress.",
                 relay_is_healthy(relay, &why));
     write_gauge(page, "outboxd_status_available", "1 if the metrics from the database are present.",
-                tally->status != NULL);
-    if (tally->status != NULL)
+                tally->status != nullptr);
+    if (tally->status != nullptr)
         write_gauge(page, "outboxd_status_age_seconds", "Age of the metrics from the database.",
                     seconds(tally->age));
 
@@ -156,11 +156,11 @@ void metrics_write(struct buffer *page, const struct relay *relay, const struct 
         struct series series = {.page = page, .name = metric->name};
 
         describe(page, metric->name, metric->type, metric->help);
-        for (size_t i = 0; metric->from_stats != NULL && i < config->endpoint_count; i++) {
+        for (size_t i = 0; metric->from_stats != nullptr && i < config->endpoint_count; i++) {
             series.endpoint = config->endpoints[i].name;
             metric->from_stats(&series, relay_stats(relay, series.endpoint));
         }
-        for (size_t i = 0; metric->from_status != NULL && i < json_array_size(rows); i++) {
+        for (size_t i = 0; metric->from_status != nullptr && i < json_array_size(rows); i++) {
             const json_t *row = json_array_get(rows, i);
 
             series.endpoint = json_string_value(json_object_get(row, "endpoint"));

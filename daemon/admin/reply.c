@@ -28,7 +28,7 @@ static void finish(struct evhttp_request *request, int status, const char *conte
         evhttp_add_header(headers, always[i][0], always[i][1]);
     if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
         evbuffer_drain(body, evbuffer_get_length(body));
-    evhttp_send_reply(request, status, NULL, NULL);
+    evhttp_send_reply(request, status, nullptr, nullptr);
 }
 
 void reply_send(struct evhttp_request *request, int status, const char *content_type,

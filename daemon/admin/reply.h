@@ -4,7 +4,8 @@
 #include <event2/http.h>
 
 /* Those that evhttp has no name for. */
-enum { STATUS_UNAUTHORIZED = 401, STATUS_FORBIDDEN = 403 };
+constexpr int STATUS_UNAUTHORIZED = 401;
+constexpr int STATUS_FORBIDDEN = 403;
 
 void reply_send(struct evhttp_request *request, int status, const char *content_type,
                 const char *body);

@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { STEP_SECONDS = 2, POINTS = 300 };
+constexpr int STEP_SECONDS = 2;
+constexpr int POINTS = 300;
 
 struct point {
     float delivered, failed; /* a second */
@@ -16,7 +17,7 @@ struct point {
 
 struct trail {
     struct stats seen;
-    struct point *points; /* a ring of POINTS, or NULL while all would be zero */
+    struct point *points; /* a ring of POINTS, or nullptr while all would be zero */
 };
 
 /* What happened during one step. */
@@ -79,24 +80,23 @@ static void record(struct trail *trail, size_t step, const struct change *change
         .p99 = quantile(change->durations, 0.99),
     };
 
-    if (trail->points == NULL && point.delivered + point.failed + point.p99 > 0)
+    if (trail->points == nullptr && point.delivered + point.failed + point.p99 > 0)
         trail->points = xcalloc(POINTS, sizeof *trail->points);
-    if (trail->points != NULL)
+    if (trail->points != nullptr)
         trail->points[step % POINTS] = point;
 }
 
-static void on_step(evutil_socket_t unused, short events, void *context)
+static void on_step(evutil_socket_t, short, void *context)
 {
     struct traffic *traffic = context;
     usec now = clock_now();
     double elapsed = fmax((double)(now - traffic->stepped_at) / SECOND, STEP_SECONDS / 2.0);
-    struct change total = {0};
+    struct change total = {};
 
-    (void)unused, (void)events;
     for (size_t i = 0; i < traffic->config->endpoint_count; i++) {
         const struct stats *stats = relay_stats(traffic->relay, traffic->config->endpoints[i].name);
         struct trail *trail = &traffic->trails[i];
-        struct change change = {0};
+        struct change change = {};
 
         add_change(&change, &trail->seen, stats);
         add_change(&total, &trail->seen, stats);
@@ -110,9 +110,9 @@ static void on_step(evutil_socket_t unused, short events, void *context)
 static struct trail *find_trail(const struct traffic *traffic, const char *name)
 {
     const struct endpoint_config *endpoint =
-        traffic->config != NULL ? config_find_endpoint(traffic->config, name) : NULL;
+        traffic->config != nullptr ? config_find_endpoint(traffic->config, name) : nullptr;
 
-    return endpoint != NULL ? &traffic->trails[endpoint - traffic->config->endpoints] : NULL;
+    return endpoint != nullptr ? &traffic->trails[endpoint - traffic->config->endpoints] : nullptr;
 }
 
 struct traffic *traffic_new(struct event_base *loop)
@@ -125,38 +125,38 @@ struct traffic *traffic_new(struct event_base *loop)
 
 void traffic_free(struct traffic *traffic)
 {
-    traffic_follow(traffic, NULL, NULL);
+    traffic_follow(traffic, nullptr, nullptr);
     event_free(traffic->timer);
     free(traffic);
 }
 
 void traffic_follow(struct traffic *traffic, const struct relay *relay, const struct config *config)
 {
-    size_t count = config != NULL ? config->endpoint_count : 0;
+    size_t count = config != nullptr ? config->endpoint_count : 0;
     struct trail *trails = xcalloc(count + 1, sizeof *trails);
 
     for (size_t i = 0; i < count; i++) {
         struct trail *former = find_trail(traffic, config->endpoints[i].name);
 
-        if (former != NULL) {
+        if (former != nullptr) {
             trails[i] = *former;
-            former->points = NULL;
+            former->points = nullptr;
         } else {
             trails[i].seen = *relay_stats(relay, config->endpoints[i].name);
         }
     }
-    for (size_t i = 0; traffic->config != NULL && i < traffic->config->endpoint_count; i++)
+    for (size_t i = 0; traffic->config != nullptr && i < traffic->config->endpoint_count; i++)
         free(traffic->trails[i].points);
     free(traffic->trails);
 
-    if (config == NULL) {
+    if (config == nullptr) {
         free(trails);
         free(traffic->total.points);
         event_del(traffic->timer);
         *traffic = (struct traffic){.timer = traffic->timer};
         return;
     }
-    if (traffic->config == NULL) {
+    if (traffic->config == nullptr) {
         traffic->stepped_at = clock_now();
         event_add(traffic->timer, &(struct timeval){.tv_sec = STEP_SECONDS});
     }
@@ -172,14 +172,15 @@ static json_t *latency(float seconds)
 
 json_t *traffic_describe(const struct traffic *traffic, const char *endpoint)
 {
-    const struct trail *trail = endpoint != NULL ? find_trail(traffic, endpoint) : &traffic->total;
+    const struct trail *trail =
+        endpoint != nullptr ? find_trail(traffic, endpoint) : &traffic->total;
     size_t first = traffic->steps > POINTS ? traffic->steps - POINTS : 0;
     json_t *points = must(json_array());
 
     for (size_t step = first; step < traffic->steps; step++) {
-        struct point point = {0};
+        struct point point = {};
 
-        if (trail != NULL && trail->points != NULL)
+        if (trail != nullptr && trail->points != nullptr)
             point = trail->points[step % POINTS];
         json_array_append_new(points, json_pack("[f, f, o, o]", point.delivered, point.failed,
                                                 latency(point.median), latency(point.p99)));

@@ -15,10 +15,10 @@ struct traffic;
 struct traffic *traffic_new(struct event_base *loop);
 void traffic_free(struct traffic *traffic);
 
-/* Follows the endpoints of `config`, which must last until the next call; NULL follows none. */
+/* Follows the endpoints of `config`, which must last until the next call; nullptr follows none. */
 void traffic_follow(struct traffic *traffic, const struct relay *relay,
                     const struct config *config);
 
 /* {"step": seconds, "points": [[delivered/s, failed/s, median, p99], ...]}, oldest first, for one
- * endpoint or for all (NULL). Latencies are in seconds, or null where no call ended. */
+ * endpoint or for all (nullptr). Latencies are in seconds, or null where no call ended. */
 json_t *traffic_describe(const struct traffic *traffic, const char *endpoint);

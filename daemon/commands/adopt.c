@@ -11,7 +11,7 @@ static enum exit_status adopt(const struct invocation *invocation, struct sessio
     struct rows *rows =
         session_query(session, sql_change_adopt, VALUES(discards ? "true" : "false"), &err);
 
-    if (rows == NULL)
+    if (rows == nullptr)
         return database_fail(session, &err);
 
     bool was_copy = rows_bool(rows, 0, "was_copy");

@@ -8,7 +8,7 @@ static enum exit_status check(const struct invocation *invocation)
     struct error err;
     const struct config *config = config_load(invocation->config_path, &err);
 
-    if (config == NULL)
+    if (config == nullptr)
         return command_fail(EXIT_USAGE, "%s", err.text);
     printf("%s is valid: %zu endpoint%s\n", invocation->config_path, config->endpoint_count,
            config->endpoint_count == 1 ? "" : "s");

@@ -2,10 +2,9 @@
 #include "commands/all.h"
 #include "embedded/sql.h"
 
-static struct rows *discard_chunk(const struct invocation *invocation, struct session *session,
+static struct rows *discard_chunk(const struct invocation *, struct session *session,
                                   const char *ids, const char *states, struct error *err)
 {
-    (void)invocation;
     return session_query(session, sql_change_discard, VALUES(ids, states), err);
 }
 

@@ -16,7 +16,7 @@ enum level { FINE, WARNING, ERROR };
 struct examination {
     const struct config *config;
     struct session *session;
-    json_t *json; /* NULL: findings are printed as they come */
+    json_t *json; /* nullptr: findings are printed as they come */
     const char *check;
     bool check_has_findings;
     bool has_errors;
@@ -29,8 +29,8 @@ static void report(struct examination *exam, enum level level, const char *findi
 
     exam->check_has_findings = true;
     exam->has_errors |= level == ERROR;
-    if (exam->json != NULL) {
-        /* json_string() gives NULL for a NULL fix, and for broken UTF-8 from libpq. */
+    if (exam->json != nullptr) {
+        /* json_string() gives nullptr for a nullptr fix, and for broken UTF-8 from libpq. */
         json_array_append_new(exam->json, json_pack("{ss ss so? so?}", "check", exam->check,
                                                     "level", words[level], "finding",
                                                     json_string(finding), "fix", json_string(fix)));
@@ -39,7 +39,7 @@ static void report(struct examination *exam, enum level level, const char *findi
     terminal_print(styles[level], words[level]);
     printf("%*s %-10s  ", (int)(8 - strlen(words[level])), "", exam->check);
     terminal_print(STYLE_PLAIN, finding);
-    if (fix != NULL) {
+    if (fix != nullptr) {
         printf("\n%21sfix: ", "");
         terminal_print(STYLE_PLAIN, fix);
     }
@@ -51,7 +51,7 @@ static struct rows *ask(struct examination *exam, const char *sql, struct values
     struct error err;
     struct rows *rows = session_query(exam->session, sql, values, &err);
 
-    if (rows == NULL)
+    if (rows == nullptr)
         report(exam, ERROR, err.text, "fix the errors above, and run doctor again");
     return rows;
 }
@@ -60,7 +60,7 @@ static void report_query(struct examination *exam, const char *sql, struct value
 {
     struct rows *rows = ask(exam, sql, values);
 
-    for (size_t i = 0; rows != NULL && i < rows_count(rows); i++)
+    for (size_t i = 0; rows != nullptr && i < rows_count(rows); i++)
         report(exam, rows_bool(rows, i, "is_error") ? ERROR : WARNING,
                rows_text(rows, i, "finding"), rows_text(rows, i, "fix"));
     rows_free(rows);
@@ -84,7 +84,7 @@ static void check_functions(struct examination *exam)
                                         {"on_failure", endpoint->on_failure}};
 
         for (size_t n = 0; n < COUNT_OF(named); n++)
-            if (named[n][1] != NULL)
+            if (named[n][1] != nullptr)
                 report_query(exam, sql_doctor_function,
                              VALUES(named[n][1], endpoint->name, named[n][0]));
     }
@@ -98,19 +98,20 @@ static void report_endpoint(struct examination *exam, const struct rows *status,
     const char *general_advice = rows_text(status, row, "general_advice");
     struct error finding;
 
-    if (general_advice != NULL && strcmp(condition, "copied") == 0)
+    if (general_advice != nullptr && strcmp(condition, "copied") == 0)
         report(exam, ERROR, "copied: nothing is sent", general_advice);
-    else if (general_advice != NULL)
+    else if (general_advice != nullptr)
         report(exam, WARNING, "no_relay: none is running", general_advice);
-    if (advice != NULL) {
+    if (advice != nullptr) {
         error_set(&finding, "%s: %s", name, condition);
         report(exam, WARNING, finding.text, advice);
     }
-    if (strcmp(condition, "no_relay") == 0 && config_find_endpoint(exam->config, name) == NULL) {
+    if (strcmp(condition, "no_relay") == 0 && config_find_endpoint(exam->config, name) == nullptr) {
         error_set(&finding, "%s is not in this file", name);
         report(exam, WARNING, finding.text, "if it has messages, add it, or discard them");
     }
-    if (rows_int64(status, row, "finishing") > 0 && rows_text(status, row, "last_error") != NULL) {
+    if (rows_int64(status, row, "finishing") > 0 &&
+        rows_text(status, row, "last_error") != nullptr) {
         error_set(&finding, "%s: %s finishing", name, rows_text(status, row, "finishing"));
         report(exam, WARNING, finding.text,
                "`outboxd list --state finishing` shows whether a follow-up keeps failing");
@@ -125,7 +126,7 @@ static void check_endpoints(struct examination *exam)
 {
     struct rows *status = ask(exam, sql_status_table, NO_VALUES);
 
-    for (size_t row = 0; status != NULL && row < rows_count(status); row++)
+    for (size_t row = 0; status != nullptr && row < rows_count(status); row++)
         report_endpoint(exam, status, row);
     rows_free(status);
 }
@@ -150,41 +151,41 @@ static enum exit_status examine(struct examination *exam, const struct invocatio
 
     exam->check = "file";
     exam->config = config_load(invocation->config_path, &err);
-    if (exam->config == NULL) {
+    if (exam->config == nullptr) {
         report(exam, ERROR, err.text, "correct the file, or name another with -c");
         return EXIT_USAGE;
     }
-    report(exam, FINE, invocation->config_path, NULL);
+    report(exam, FINE, invocation->config_path, nullptr);
 
     exam->check = "database";
     exam->session = session_open(
-        invocation->database != NULL ? invocation->database : exam->config->database, &err);
-    if (exam->session == NULL) {
+        invocation->database != nullptr ? invocation->database : exam->config->database, &err);
+    if (exam->session == nullptr) {
         report(exam, ERROR, err.text, "check `database` in the file, the server and pg_hba.conf");
         return EXIT_FAILED;
     }
-    report(exam, FINE, "connected", NULL);
+    report(exam, FINE, "connected", nullptr);
 
     for (const struct check *check = checks; check < checks + COUNT_OF(checks); check++) {
         exam->check = check->name;
         exam->check_has_findings = false;
-        if (check->sql != NULL)
+        if (check->sql != nullptr)
             report_query(exam, check->sql, NO_VALUES);
         else
             check->run(exam);
         if (!exam->check_has_findings)
-            report(exam, FINE, check->if_fine, NULL);
+            report(exam, FINE, check->if_fine, nullptr);
     }
     return exam->has_errors ? EXIT_FAILED : EXIT_DONE;
 }
 
 static enum exit_status doctor(const struct invocation *invocation)
 {
-    struct examination exam = {.json =
-                                   invocation_has(invocation, "json") ? must(json_array()) : NULL};
+    struct examination exam = {.json = invocation_has(invocation, "json") ? must(json_array())
+                                                                          : nullptr};
     enum exit_status status = examine(&exam, invocation);
 
-    if (exam.json != NULL) {
+    if (exam.json != nullptr) {
         char *text = must(json_dumps(exam.json, JSON_COMPACT));
 
         terminal_print_json(text);

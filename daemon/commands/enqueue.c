@@ -14,9 +14,9 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LARGEST_INPUT = 64 * 1024 * 1024 };
+constexpr int LARGEST_INPUT = 64 * 1024 * 1024;
 
-/* Each is NULL, or text for PostgreSQL. */
+/* Each is nullptr, or text for PostgreSQL. */
 struct request {
     char *payload;
     char *body; /* base64 */
@@ -35,7 +35,7 @@ static bool read_input(const char *path, struct buffer *bytes, struct error *err
 
 static bool read_body(struct request *request, const char *path, struct error *err)
 {
-    struct buffer bytes = {0};
+    struct buffer bytes = {};
     bool ok = read_input(path, &bytes, err);
 
     if (ok) {
@@ -49,7 +49,7 @@ static bool read_body(struct request *request, const char *path, struct error *e
 
 static bool read_payload(struct request *request, struct error *err)
 {
-    struct buffer bytes = {0};
+    struct buffer bytes = {};
     bool ok = read_input("-", &bytes, err);
     const char *text = text_skip_byte_order_mark(buffer_text(&bytes));
 
@@ -68,21 +68,21 @@ static bool read_payload(struct request *request, struct error *err)
 static bool read_request(struct request *request, const struct invocation *invocation,
                          struct error *err)
 {
-    const char *json = invocation->argument_count > 1 ? invocation->arguments[1] : NULL;
+    const char *json = invocation->argument_count > 1 ? invocation->arguments[1] : nullptr;
     const char *body = invocation_value(invocation, "body");
     const char *delay = invocation_value(invocation, "delay");
     bool is_empty = invocation_has(invocation, "no-payload");
     usec duration;
 
-    if ((json != NULL) + (body != NULL) + is_empty > 1)
+    if ((json != nullptr) + (body != nullptr) + is_empty > 1)
         return error_set(err, "give only one of JSON, --body and --no-payload");
-    if (delay != NULL && (!quantity_duration(delay, &duration) || duration == NEVER))
+    if (delay != nullptr && (!quantity_duration(delay, &duration) || duration == NEVER))
         return error_set(err, "--delay takes a duration such as 30s or 2h, not \"%s\"", delay);
-    if (delay != NULL)
+    if (delay != nullptr)
         request->delay = xasprintf("%" PRId64, duration);
-    if (body != NULL)
+    if (body != nullptr)
         return read_body(request, body, err);
-    if (json != NULL && strcmp(json, "-") != 0) {
+    if (json != nullptr && strcmp(json, "-") != 0) {
         request->payload = xstrdup(json);
         return true;
     }
@@ -104,7 +104,7 @@ static enum exit_status submit(const struct request *request, const struct invoc
                invocation_value(invocation, "context")),
         &err);
 
-    if (rows == NULL)
+    if (rows == nullptr)
         return database_fail(session, &err);
     printf(invocation_has(invocation, "json") ? "{\"id\":%s}\n" : "%s\n", rows_text(rows, 0, "id"));
     rows_free(rows);
@@ -113,7 +113,7 @@ static enum exit_status submit(const struct request *request, const struct invoc
 
 static enum exit_status enqueue(const struct invocation *invocation, struct session *session)
 {
-    struct request request = {0};
+    struct request request = {};
     struct error err;
     enum exit_status status = read_request(&request, invocation, &err)
                                   ? submit(&request, invocation, session)

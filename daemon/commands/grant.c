@@ -10,7 +10,7 @@
 
 #define PLACEHOLDER ":role"
 
-enum { LONGEST_NAME = 63 }; /* PostgreSQL would cut a longer one, perhaps to another role's */
+constexpr int LONGEST_NAME = 63; /* PostgreSQL would cut a longer one, perhaps to another role's */
 
 static const struct kind {
     const char *name;
@@ -26,12 +26,12 @@ static const struct kind *find_kind(const char *name)
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (strcmp(kinds[i].name, name) == 0)
             return &kinds[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool is_role_name(const char *role)
 {
-    struct buffer printable = {0};
+    struct buffer printable = {};
     size_t length = strlen(role);
 
     text_append_printable(&printable, role, length);
@@ -45,7 +45,7 @@ static bool is_role_name(const char *role)
 /* By hand, as libpq quotes only through a connection, and --print has none. */
 static void append_script(struct buffer *out, const char *script, const char *role)
 {
-    for (const char *at; (at = strstr(script, PLACEHOLDER)) != NULL;) {
+    for (const char *at; (at = strstr(script, PLACEHOLDER)) != nullptr;) {
         buffer_printf(out, "%.*s\"", (int)(at - script), script);
         for (const char *letter = role; *letter != '\0'; letter++)
             buffer_printf(out, *letter == '"' ? "\"%c" : "%c", *letter);
@@ -63,7 +63,7 @@ static bool run_as_owner(struct session *session, const char *script, const char
         return false;
 
     struct rows *rows = session_query(session, sql_grant_as_owner, NO_VALUES, err);
-    bool ok = rows != NULL;
+    bool ok = rows != nullptr;
 
     if (!ok)
         error_set(err, "only the schema's owner can grant: %s", err->text);
@@ -95,9 +95,9 @@ static enum exit_status grant(const struct invocation *invocation)
     const struct kind *kind = find_kind(invocation->arguments[0]);
     const char *role = invocation->arguments[1];
     enum exit_status status = EXIT_DONE;
-    struct buffer script = {0};
+    struct buffer script = {};
 
-    if (kind == NULL)
+    if (kind == nullptr)
         return command_fail(EXIT_USAGE, "\"%s\" is not app, operator or relay",
                             invocation->arguments[0]);
     if (strcasecmp(role, "public") == 0)
@@ -106,7 +106,7 @@ static enum exit_status grant(const struct invocation *invocation)
         return command_fail(EXIT_USAGE, "a role's name is 1 to %d bytes of printable text",
                             LONGEST_NAME);
 
-    for (size_t i = 0; i < COUNT_OF(kind->scripts) && kind->scripts[i] != NULL; i++)
+    for (size_t i = 0; i < COUNT_OF(kind->scripts) && kind->scripts[i] != nullptr; i++)
         append_script(&script, kind->scripts[i], role);
     if (invocation_has(invocation, "print"))
         printf("-- Run this as the role that owns the schema outbox.\n%s", buffer_text(&script));

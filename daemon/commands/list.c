@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { DEFAULT_LIMIT = 50 };
+constexpr int DEFAULT_LIMIT = 50;
 
 struct listing {
     const char *noun;
@@ -68,18 +68,18 @@ static bool print_rows(struct listing *listing, struct session *session, struct 
 
     struct rows *rows = session_query(session, listing->table_sql, values, err);
 
-    if (rows == NULL)
+    if (rows == nullptr)
         return false;
     table_print(&listing->table, rows);
     rows_free(rows);
     return true;
 }
 
-/* Frees `chunks`, which is NULL if finding them failed. */
+/* Frees `chunks`, which is nullptr if finding them failed. */
 static bool print_chunks(struct listing *listing, struct session *session, struct rows *chunks,
                          struct error *err)
 {
-    bool ok = chunks != NULL;
+    bool ok = chunks != nullptr;
 
     for (size_t i = 0; ok && i < rows_count(chunks); i++)
         ok = print_rows(listing, session, VALUES(rows_text(chunks, i, "ids")), err);
@@ -112,21 +112,21 @@ static enum exit_status list_selection(const struct invocation *invocation,
     bool of_deliveries = invocation_has(invocation, "delivered");
     struct listing listing = of_timers ? timers : of_deliveries ? deliveries : messages;
     const char *wanted = invocation_value(invocation, "limit");
-    int64_t limit = selection->ids != NULL ? 0 : DEFAULT_LIMIT;
+    int64_t limit = selection->ids != nullptr ? 0 : DEFAULT_LIMIT;
     char limit_text[24];
     struct error err;
 
-    if (of_timers && (of_deliveries || selection->ids != NULL || selection->states != NULL ||
-                      selection->status != NULL || selection->before != NULL))
+    if (of_timers && (of_deliveries || selection->ids != nullptr || selection->states != nullptr ||
+                      selection->status != nullptr || selection->before != nullptr))
         return command_fail(EXIT_USAGE, "--timers takes no filter but --endpoint");
-    if (of_deliveries && selection->states != NULL)
+    if (of_deliveries && selection->states != nullptr)
         return command_fail(EXIT_USAGE, "a delivered message has no --state");
-    if (wanted != NULL && !command_parse_number(wanted, 0, INT64_MAX, &limit))
+    if (wanted != nullptr && !command_parse_number(wanted, 0, INT64_MAX, &limit))
         return command_fail(EXIT_USAGE, "--limit takes a number, not \"%s\"", wanted);
     snprintf(limit_text, sizeof limit_text, "%" PRId64, limit);
 
     listing.as_json = invocation_has(invocation, "json");
-    if (!print_listing(&listing, invocation, selection, limit > 0 ? limit_text : NULL, session,
+    if (!print_listing(&listing, invocation, selection, limit > 0 ? limit_text : nullptr, session,
                        &err))
         return database_fail(session, &err);
 
@@ -138,7 +138,7 @@ static enum exit_status list_selection(const struct invocation *invocation,
         printf("no %s\n", listing.noun);
     if (count == 0)
         selection_check_endpoint(session, selection->endpoint);
-    else if (wanted == NULL && count == (size_t)limit)
+    else if (wanted == nullptr && count == (size_t)limit)
         command_note("stopped at %d; --limit 0 lists all", DEFAULT_LIMIT);
     return EXIT_DONE;
 }

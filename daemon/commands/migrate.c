@@ -8,7 +8,7 @@ static enum exit_status print_scripts(const char *from)
 {
     int64_t installed = 0;
 
-    if (from != NULL && !command_parse_number(from, 0, SCHEMA_VERSION, &installed))
+    if (from != nullptr && !command_parse_number(from, 0, SCHEMA_VERSION, &installed))
         return command_fail(EXIT_USAGE, "--from takes a schema version from 0 to %d, not \"%s\"",
                             SCHEMA_VERSION, from);
     for (int version = (int)installed + 1; version <= SCHEMA_VERSION; version++)

@@ -10,19 +10,19 @@
 static enum exit_status switch_endpoint(const struct invocation *invocation,
                                         struct session *session, const char *sql, const char *done)
 {
-    const char *endpoint = invocation->argument_count > 0 ? invocation->arguments[0] : NULL;
+    const char *endpoint = invocation->argument_count > 0 ? invocation->arguments[0] : nullptr;
     struct error err;
 
-    if ((endpoint != NULL) == invocation_has(invocation, "all"))
+    if ((endpoint != nullptr) == invocation_has(invocation, "all"))
         return command_fail(EXIT_USAGE, "name one endpoint, or give --all");
 
     struct rows *rows = session_query(session, sql, VALUES(endpoint), &err);
 
-    if (rows == NULL)
+    if (rows == nullptr)
         return database_fail(session, &err);
     rows_free(rows);
     printf("%s ", done);
-    terminal_print(STYLE_PLAIN, endpoint != NULL ? endpoint : "every endpoint");
+    terminal_print(STYLE_PLAIN, endpoint != nullptr ? endpoint : "every endpoint");
     putchar('\n');
     selection_check_endpoint(session, endpoint);
     return EXIT_DONE;

@@ -8,7 +8,7 @@ static void note_blocked(struct session *session, const char *ids)
     struct error ignored;
     struct rows *rows = session_query(session, sql_still_blocked, VALUES(ids), &ignored);
 
-    for (size_t i = 0; rows != NULL && i < rows_count(rows); i++)
+    for (size_t i = 0; rows != nullptr && i < rows_count(rows); i++)
         command_note("message %s still %s", rows_text(rows, i, "id"), rows_text(rows, i, "reason"));
     rows_free(rows);
 }
@@ -21,7 +21,7 @@ static struct rows *retry_chunk(const struct invocation *invocation, struct sess
     struct rows *left =
         session_query(session, sql_change_retry, VALUES(ids, states, force, new_key), err);
 
-    if (left != NULL && invocation->argument_count > 0)
+    if (left != nullptr && invocation->argument_count > 0)
         note_blocked(session, ids);
     return left;
 }

@@ -8,11 +8,12 @@
 
 static enum exit_status print_fields(struct session *session, const char *json)
 {
-    struct table table = {.columns = {{NULL, "name", COLUMN_TEXT}, {NULL, "value", COLUMN_PROSE}}};
+    struct table table = {
+        .columns = {{nullptr, "name", COLUMN_TEXT}, {nullptr, "value", COLUMN_PROSE}}};
     struct error err;
     struct rows *fields = session_query(session, sql_message_fields, VALUES(json), &err);
 
-    if (fields == NULL)
+    if (fields == nullptr)
         return database_fail(session, &err);
     table_print(&table, fields);
     rows_free(fields);
@@ -25,12 +26,12 @@ static enum exit_status show(const struct invocation *invocation, struct session
     enum exit_status status = EXIT_DONE;
     struct error err;
 
-    if (!command_parse_number(id, 0, INT64_MAX, &(int64_t){0}))
+    if (!command_parse_number(id, 0, INT64_MAX, &(int64_t){}))
         return command_fail(EXIT_USAGE, "\"%s\" is not a message's id", id);
 
     struct rows *rows = session_query(session, sql_message_json, VALUES(id), &err);
 
-    if (rows == NULL)
+    if (rows == nullptr)
         return database_fail(session, &err);
     if (rows_count(rows) == 0) {
         status = command_fail(EXIT_FAILED,

@@ -13,7 +13,7 @@
 
 static void print_detail(const char *label, const char *text)
 {
-    if (text == NULL)
+    if (text == nullptr)
         return;
     printf("  %s: ", label);
     terminal_print(STYLE_PLAIN, text);
@@ -27,12 +27,12 @@ static void print_details(const struct rows *endpoints, size_t row)
     const char *dead_advice = rows_text(endpoints, row, "dead_advice");
     const char *advice = rows_text(endpoints, row, "condition_advice");
 
-    if (error == NULL && dead_advice == NULL && advice == NULL)
+    if (error == nullptr && dead_advice == nullptr && advice == nullptr)
         return;
     putchar('\n');
     terminal_print(STYLE_BOLD, rows_text(endpoints, row, "endpoint"));
     putchar('\n');
-    if (advice != NULL && rows_text(endpoints, row, "since_text") != NULL)
+    if (advice != nullptr && rows_text(endpoints, row, "since_text") != nullptr)
         printf("  %s since %s\n", rows_text(endpoints, row, "condition"),
                rows_text(endpoints, row, "since_text"));
     print_detail("last error", error);
@@ -64,7 +64,7 @@ static void print_endpoints(const struct rows *endpoints)
 static void print_general_advice(const struct rows *endpoints)
 {
     for (size_t row = 0; row < rows_count(endpoints); row++)
-        if (rows_text(endpoints, row, "general_advice") != NULL)
+        if (rows_text(endpoints, row, "general_advice") != nullptr)
             printf("next: %s\n", rows_text(endpoints, row, "general_advice"));
 }
 
@@ -87,7 +87,7 @@ static bool report_as_json(struct session *session, bool relays_only, struct err
     struct rows *rows =
         session_query(session, relays_only ? sql_relays_json : sql_status_json, NO_VALUES, err);
 
-    if (rows == NULL)
+    if (rows == nullptr)
         return false;
     terminal_print_json(rows_text(rows, 0, "json"));
     putchar('\n');
@@ -100,19 +100,19 @@ static bool report_as_text(struct session *session, bool relays_only, const char
                            struct error *err)
 {
     struct rows *relays = session_query(session, sql_relays_table, NO_VALUES, err);
-    struct rows *endpoints = NULL;
+    struct rows *endpoints = nullptr;
 
-    if (relays != NULL && !relays_only)
+    if (relays != nullptr && !relays_only)
         endpoints = session_query(session, sql_status_table, NO_VALUES, err);
 
-    bool ok = relays_only ? relays != NULL : endpoints != NULL;
+    bool ok = relays_only ? relays != nullptr : endpoints != nullptr;
 
     if (ok) {
         fputs(preface, stdout);
-        if (endpoints != NULL)
+        if (endpoints != nullptr)
             print_endpoints(endpoints);
         print_relays(relays);
-        if (endpoints != NULL)
+        if (endpoints != nullptr)
             print_general_advice(endpoints);
     }
     rows_free(endpoints);

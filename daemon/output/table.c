@@ -9,7 +9,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { GAP = 2, NARROWEST_PROSE = 24 };
+constexpr int GAP = 2;
+constexpr int NARROWEST_PROSE = 24;
 
 static enum style style_of_state(const char *word)
 {
@@ -33,18 +34,18 @@ static size_t column_count(const struct table *table)
 {
     size_t count = 0;
 
-    while (count < TABLE_COLUMNS_MAX && table->columns[count].field != NULL)
+    while (count < TABLE_COLUMNS_MAX && table->columns[count].field != nullptr)
         count++;
     return count;
 }
 
-/* The heading if `rows` is NULL. The caller frees it. */
+/* The heading if `rows` is nullptr. The caller frees it. */
 static char *cell_text(const struct column *column, const struct rows *rows, size_t row)
 {
-    const char *text = rows != NULL ? rows_text(rows, row, column->field) : column->heading;
-    struct buffer printable = {0};
+    const char *text = rows != nullptr ? rows_text(rows, row, column->field) : column->heading;
+    struct buffer printable = {};
 
-    if (text == NULL || *text == '\0')
+    if (text == nullptr || *text == '\0')
         text = "-";
     text_append_printable(&printable, text, strlen(text));
     return buffer_take(&printable);
@@ -70,9 +71,9 @@ static void print_wrapped(enum style style, const char *text, size_t indent)
     for (;;) {
         size_t used;
         size_t length = terminal_fit(text, room, &used);
-        const char *space = text[length] != '\0' ? memrchr(text, ' ', length + 1) : NULL;
+        const char *space = text[length] != '\0' ? memrchr(text, ' ', length + 1) : nullptr;
 
-        if (space != NULL && space != text)
+        if (space != nullptr && space != text)
             length = (size_t)(space - text);
         terminal_write(style, text, length);
         text += length + (text[length] == ' ');
@@ -95,7 +96,7 @@ static void print_line(const struct table *table, const struct rows *rows, size_
         size_t length = terminal_fit(text, SIZE_MAX, &width);
         int padding = (int)(table->widths[i] - width);
 
-        if (rows == NULL)
+        if (rows == nullptr)
             style = STYLE_BOLD;
         if (kind == COLUMN_NUMBER)
             printf("%*s", padding, "");
@@ -117,9 +118,9 @@ void table_print(struct table *table, const struct rows *rows)
 
     for (size_t row = 0; row < count; row++)
         measure_line(table, rows, row);
-    if (table->printed == 0 && count > 0 && table->columns[0].heading != NULL) {
-        measure_line(table, NULL, 0);
-        print_line(table, NULL, 0);
+    if (table->printed == 0 && count > 0 && table->columns[0].heading != nullptr) {
+        measure_line(table, nullptr, 0);
+        print_line(table, nullptr, 0);
     }
     for (size_t row = 0; row < count; row++)
         print_line(table, rows, row);

@@ -15,12 +15,12 @@ enum column_kind {
 };
 
 struct column {
-    const char *heading; /* NULL in the first: the table has no headings */
+    const char *heading; /* nullptr in the first: the table has no headings */
     const char *field;
     enum column_kind kind;
 };
 
-enum { TABLE_COLUMNS_MAX = 12 };
+constexpr int TABLE_COLUMNS_MAX = 12;
 
 /* Start it as {.columns = {...}}. */
 struct table {

@@ -16,14 +16,14 @@ static bool has_setting(const char *name)
 {
     const char *value = getenv(name);
 
-    return value != NULL && *value != '\0';
+    return value != nullptr && *value != '\0';
 }
 
 bool terminal_is_capable(void)
 {
     const char *kind = getenv("TERM");
 
-    return isatty(STDOUT_FILENO) && (kind == NULL || strcmp(kind, "dumb") != 0);
+    return isatty(STDOUT_FILENO) && (kind == nullptr || strcmp(kind, "dumb") != 0);
 }
 
 size_t terminal_width(void)
@@ -50,7 +50,7 @@ void terminal_write(enum style style, const char *text, size_t length)
 
 static void print_bytes(enum style style, const char *bytes, size_t length)
 {
-    struct buffer printable = {0};
+    struct buffer printable = {};
 
     text_append_printable(&printable, bytes, length);
     terminal_write(style, buffer_text(&printable), printable.length);
@@ -59,7 +59,7 @@ static void print_bytes(enum style style, const char *bytes, size_t length)
 
 void terminal_print(enum style style, const char *text)
 {
-    if (text != NULL)
+    if (text != nullptr)
         print_bytes(style, text, strlen(text));
 }
 
@@ -68,8 +68,8 @@ size_t terminal_fit(const char *text, size_t room, size_t *used)
     /* The text is UTF-8 whatever the user's locale, which the process never adopts. */
     static locale_t utf8;
 
-    if (utf8 == NULL)
-        utf8 = must(newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL));
+    if (utf8 == nullptr)
+        utf8 = must(newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr));
 
     locale_t before = uselocale(utf8);
     size_t length = 0;

@@ -1,7 +1,6 @@
 /* terminal.h - what standard output can show, and how wide text is on it. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_GOOD, STYLE_WARNING, STYLE_BAD };
@@ -15,7 +14,7 @@ size_t terminal_width(void);
 /* Writes text that is already printable. The style shows only on a terminal, without NO_COLOR. */
 void terminal_write(enum style style, const char *text, size_t length);
 
-/* Makes `text` printable first. NULL writes nothing. */
+/* Makes `text` printable first. nullptr writes nothing. */
 void terminal_print(enum style style, const char *text);
 
 /* How many bytes of printable `text` fit in `room` columns; `*used` is the columns they take. */

@@ -7,7 +7,7 @@
 
 void *must(void *pointer)
 {
-    if (pointer == NULL) {
+    if (pointer == nullptr) {
         fputs("outboxd: out of memory\n", stderr);
         abort();
     }
@@ -41,11 +41,11 @@ char *xstrndup(const char *text, size_t length)
 
 char *xasprintf(const char *format, ...)
 {
-    char *text = NULL;
+    char *text = nullptr;
     va_list arguments;
 
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return must(length < 0 ? NULL : text);
+    return must(length < 0 ? nullptr : text);
 }

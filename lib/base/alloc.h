@@ -10,12 +10,13 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* For what a library allocated: aborts if `pointer` is NULL, else returns it. */
-void *must(void *pointer) __attribute__((returns_nonnull));
+/* For what a library allocated: aborts if `pointer` is nullptr, else returns it. */
+[[gnu::returns_nonnull]] void *must(void *pointer);
 
-void *xmalloc(size_t size) __attribute__((returns_nonnull));
-void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
-void *xreallocarray(void *pointer, size_t count, size_t size) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((returns_nonnull));
-char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
-char *xasprintf(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+[[gnu::returns_nonnull]] void *xmalloc(size_t size);
+[[gnu::returns_nonnull]] void *xcalloc(size_t count, size_t size);
+[[gnu::returns_nonnull]] void *xreallocarray(void *pointer, size_t count, size_t size);
+[[gnu::returns_nonnull]] char *xstrdup(const char *text);
+[[gnu::returns_nonnull]] char *xstrndup(const char *text, size_t length);
+[[gnu::format(printf, 1, 2), gnu::returns_nonnull]]
+char *xasprintf(const char *format, ...);

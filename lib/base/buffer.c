@@ -12,7 +12,7 @@ void buffer_append(struct buffer *buffer, const void *bytes, size_t length)
 {
     size_t needed = buffer->length + length + 1;
 
-    if (buffer->data == NULL || needed > buffer->capacity) {
+    if (buffer->data == nullptr || needed > buffer->capacity) {
         buffer->capacity = MAX(needed, MAX(buffer->capacity * 2, 64));
         buffer->data = xreallocarray(buffer->data, buffer->capacity, 1);
     }
@@ -29,13 +29,13 @@ void buffer_append_text(struct buffer *buffer, const char *text)
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
-    char *text = NULL;
+    char *text = nullptr;
     va_list arguments;
 
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    buffer_append(buffer, must(length < 0 ? NULL : text), (size_t)length);
+    buffer_append(buffer, must(length < 0 ? nullptr : text), (size_t)length);
     free(text);
 }
 
@@ -49,19 +49,19 @@ void buffer_truncate(struct buffer *buffer, size_t length)
 
 const char *buffer_text(const struct buffer *buffer)
 {
-    return buffer->data != NULL ? buffer->data : "";
+    return buffer->data != nullptr ? buffer->data : "";
 }
 
 char *buffer_take(struct buffer *buffer)
 {
-    char *data = buffer->data != NULL ? buffer->data : xstrdup("");
+    char *data = buffer->data != nullptr ? buffer->data : xstrdup("");
 
-    *buffer = (struct buffer){0};
+    *buffer = (struct buffer){};
     return data;
 }
 
 void buffer_free(struct buffer *buffer)
 {
     free(buffer->data);
-    *buffer = (struct buffer){0};
+    *buffer = (struct buffer){};
 }

@@ -11,13 +11,13 @@
 
 typedef int64_t usec;
 
-#define MILLISECOND ((usec)1000)
-#define SECOND (1000 * MILLISECOND)
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
+constexpr usec MILLISECOND = 1000;
+constexpr usec SECOND = 1000 * MILLISECOND;
+constexpr usec MINUTE = 60 * SECOND;
+constexpr usec HOUR = 60 * MINUTE;
+constexpr usec DAY = 24 * HOUR;
 /* Later than any time, yet safe to add a time to. */
-#define NEVER (INT64_MAX / 4)
+constexpr usec NEVER = INT64_MAX / 4;
 
 /* Monotonic, and counts a suspended machine's sleep: leases run out during that too. */
 usec clock_now(void);

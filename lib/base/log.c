@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-enum { LINES_PER_MINUTE = 5 };
+constexpr int LINES_PER_MINUTE = 5;
 
 static _Atomic enum log_format current_format = LOG_FORMAT_TEXT;
 static _Atomic enum log_level current_level = LEVEL_INFO;
@@ -37,7 +37,7 @@ static bool writes_to_journal(void)
     struct stat status;
     char stream[48];
 
-    if (journal == NULL || fstat(fileno(stderr), &status) != 0)
+    if (journal == nullptr || fstat(fileno(stderr), &status) != 0)
         return false;
     snprintf(stream, sizeof stream, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
     return strcmp(journal, stream) == 0;
@@ -71,9 +71,9 @@ static void write_event(enum log_level level, const char *raw_endpoint, const ch
 {
     bool journal = writes_to_journal();
     char *time = timestamp();
-    char *endpoint = raw_endpoint != NULL ? secrets_safe_line(raw_endpoint) : NULL;
+    char *endpoint = raw_endpoint != nullptr ? secrets_safe_line(raw_endpoint) : nullptr;
     char *message = secrets_safe_line(raw_message);
-    struct buffer line = {0};
+    struct buffer line = {};
 
     if (journal)
         buffer_printf(&line, "<%d>", (int)level);
@@ -82,7 +82,7 @@ static void write_event(enum log_level level, const char *raw_endpoint, const ch
     } else {
         if (!journal) /* which records both itself */
             buffer_printf(&line, "%s %s: ", time, level_names[level]);
-        if (endpoint != NULL)
+        if (endpoint != nullptr)
             buffer_printf(&line, "%s: ", endpoint);
         buffer_append_text(&line, message);
     }
@@ -95,14 +95,14 @@ static void write_event(enum log_level level, const char *raw_endpoint, const ch
     free(time);
 }
 
-__attribute__((format(printf, 4, 0))) static void
-format_event(enum log_level level, const char *endpoint, unsigned long withheld, const char *format,
-             va_list arguments)
+[[gnu::format(printf, 4, 0)]]
+static void format_event(enum log_level level, const char *endpoint, unsigned long withheld,
+                         const char *format, va_list arguments)
 {
-    struct buffer message = {0};
-    char *text = NULL;
+    struct buffer message = {};
+    char *text = nullptr;
 
-    buffer_append_text(&message, must(vasprintf(&text, format, arguments) < 0 ? NULL : text));
+    buffer_append_text(&message, must(vasprintf(&text, format, arguments) < 0 ? nullptr : text));
     if (withheld > 0)
         buffer_printf(&message, " (%lu similar left out)", withheld);
     write_event(level, endpoint, message.data);

@@ -8,8 +8,6 @@
 
 #include "base/clock.h"
 
-#include <stdbool.h>
-
 /* The values are syslog's priorities. */
 enum log_level { LEVEL_ERROR = 3, LEVEL_WARNING = 4, LEVEL_INFO = 6, LEVEL_DEBUG = 7 };
 enum log_format { LOG_FORMAT_TEXT, LOG_FORMAT_JSON };
@@ -17,9 +15,9 @@ enum log_format { LOG_FORMAT_TEXT, LOG_FORMAT_JSON };
 /* Until this is called: text, LEVEL_INFO. */
 void log_configure(enum log_format format, enum log_level level);
 
-/* `endpoint` is NULL for an event of the whole relay. */
-void log_event(enum log_level level, const char *endpoint, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+/* `endpoint` is nullptr for an event of the whole relay. */
+[[gnu::format(printf, 3, 4)]]
+void log_event(enum log_level level, const char *endpoint, const char *format, ...);
 
 /* Rations one source of events. Starts zeroed, and belongs to one thread. */
 struct log_ration {
@@ -29,5 +27,6 @@ struct log_ration {
 };
 
 /* Like log_event(), but at most 5 lines a minute. The next line says how many were left out. */
+[[gnu::format(printf, 4, 5)]]
 void log_rationed(struct log_ration *ration, enum log_level level, const char *endpoint,
-                  const char *format, ...) __attribute__((format(printf, 4, 5)));
+                  const char *format, ...);

@@ -11,12 +11,13 @@
 #include <ctype.h>
 #include <limits.h>
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FILTER_BYTES = 4, FILTER_BITS = 16, WHOLE_WORD_BELOW = 8 };
+constexpr int FILTER_BYTES = 4;
+constexpr int FILTER_BITS = 16;
+constexpr int WHOLE_WORD_BELOW = 8;
 
 struct secret {
     char *text; /* folded */
@@ -90,7 +91,7 @@ static struct secret *entry_for(const char *secret)
 
 void secrets_add(const char *secret)
 {
-    if (secret == NULL || *secret == '\0')
+    if (secret == nullptr || *secret == '\0')
         return;
     pthread_rwlock_wrlock(&lock);
     entry_for(secret)->holders++;
@@ -99,7 +100,7 @@ void secrets_add(const char *secret)
 
 void secrets_forget(const char *secret)
 {
-    if (secret == NULL || *secret == '\0')
+    if (secret == nullptr || *secret == '\0')
         return;
     pthread_rwlock_wrlock(&lock);
 
@@ -162,7 +163,7 @@ static long read_hex(const char *text, size_t digits)
             return -1;
         copy[i] = text[i];
     }
-    return strtol(copy, NULL, 16);
+    return strtol(copy, nullptr, 16);
 }
 
 static struct unit unit_of_code_point(size_t encoded_length, long code)
@@ -181,10 +182,10 @@ static struct unit read_json_escape(const char *text)
 {
     static const char letters[] = "\"\\/bfnrt";
     static const char meanings[] = "\"\\/\b\f\n\r\t";
-    const char *letter = text[1] != '\0' ? strchr(letters, text[1]) : NULL;
+    const char *letter = text[1] != '\0' ? strchr(letters, text[1]) : nullptr;
     long code = text[1] == 'u' ? read_hex(text + 2, 4) : -1;
 
-    if (letter != NULL)
+    if (letter != nullptr)
         return unit_of_code_point(2, meanings[letter - letters]);
     if (code < 0)
         return unit_of_code_point(1, '\\');
@@ -224,10 +225,10 @@ static struct buffer decode(const struct buffer *text, char escape)
     return decoded;
 }
 
-/* `marks` has a flag for each byte of `text`, and stays NULL until the first is set. */
+/* `marks` has a flag for each byte of `text`, and stays nullptr until the first is set. */
 static void mark(char **marks, const struct buffer *text, size_t start, size_t length)
 {
-    if (*marks == NULL)
+    if (*marks == nullptr)
         *marks = xcalloc(text->length, 1);
     memset(*marks + start, true, length);
 }
@@ -235,7 +236,7 @@ static void mark(char **marks, const struct buffer *text, size_t start, size_t l
 /* Marks the secrets in `text`, as it is and after undoing each of `escapes` in turn. */
 static char *find_secrets(const struct buffer *text, const char *escapes)
 {
-    char *marks = NULL;
+    char *marks = nullptr;
 
     for (size_t i = 0; i < text->length; i++) {
         size_t length = may_start_secret(text, i) ? match_at(text, i) : 0;
@@ -243,7 +244,7 @@ static char *find_secrets(const struct buffer *text, const char *escapes)
         if (length > 0)
             mark(&marks, text, i, length);
     }
-    while (*escapes != '\0' && memchr(text->data, *escapes, text->length) == NULL)
+    while (*escapes != '\0' && memchr(text->data, *escapes, text->length) == nullptr)
         escapes++;
     if (*escapes == '\0')
         return marks;
@@ -251,7 +252,7 @@ static char *find_secrets(const struct buffer *text, const char *escapes)
     struct buffer decoded = decode(text, *escapes);
     char *decoded_marks = find_secrets(&decoded, escapes + 1);
 
-    for (size_t i = 0, j = 0; decoded_marks != NULL && i < text->length;) {
+    for (size_t i = 0, j = 0; decoded_marks != nullptr && i < text->length;) {
         struct unit unit = read_unit(text->data + i, *escapes);
 
         if (decoded_marks[j])
@@ -271,13 +272,13 @@ void secrets_redact(struct buffer *bytes)
 
     /* A secret may stand in a URL, in JSON, that is itself quoted in JSON. */
     pthread_rwlock_rdlock(&lock);
-    char *marks = secret_count > 0 ? find_secrets(bytes, "\\\\%") : NULL;
+    char *marks = secret_count > 0 ? find_secrets(bytes, "\\\\%") : nullptr;
     pthread_rwlock_unlock(&lock);
 
-    if (marks == NULL)
+    if (marks == nullptr)
         return;
 
-    struct buffer redacted = {0};
+    struct buffer redacted = {};
 
     for (size_t start = 0, end = 0; start < bytes->length; start = end) {
         while (end < bytes->length && marks[end] == marks[start])
@@ -294,8 +295,8 @@ void secrets_redact(struct buffer *bytes)
 
 char *secrets_safe_line(const char *text)
 {
-    struct buffer redacted = {0};
-    struct buffer printable = {0};
+    struct buffer redacted = {};
+    struct buffer printable = {};
 
     buffer_append_text(&redacted, text);
     secrets_redact(&redacted);

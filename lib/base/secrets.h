@@ -9,7 +9,7 @@
 
 #include "base/buffer.h"
 
-/* Both ignore NULL and "". */
+/* Both ignore nullptr and "". */
 void secrets_add(const char *secret);
 void secrets_forget(const char *secret);
 

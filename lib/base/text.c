@@ -1,12 +1,11 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/param.h>
 
-enum { LONGEST_COMPARED = 64 };
+constexpr int LONGEST_COMPARED = 64;
 
 /* The length of the UTF-8 sequence at `bytes`, or 0 if it is broken, overlong or a surrogate. */
 static size_t read_code_point(const unsigned char *bytes, size_t available, uint32_t *code)
@@ -105,7 +104,7 @@ const char *text_closest(const char *word, const char *const *candidates, size_t
 {
     size_t length = strlen(word);
     size_t best_distance = MIN(MAX(length / 3, 1), 3) + 1;
-    const char *best = NULL;
+    const char *best = nullptr;
 
     for (size_t i = 0; i < count && length <= LONGEST_COMPARED; i++) {
         size_t candidate_length = strlen(candidates[i]);

@@ -9,5 +9,5 @@ void text_append_printable(struct buffer *out, const char *bytes, size_t length)
 
 const char *text_skip_byte_order_mark(const char *text);
 
-/* The candidate that `word` is most likely a typo of, or NULL if none is close. */
+/* The candidate that `word` is most likely a typo of, or nullptr if none is close. */
 const char *text_closest(const char *word, const char *const *candidates, size_t count);

@@ -15,13 +15,13 @@ static const char *fault(struct error *err, const char *setting, const char *pat
 /* By the same calls as libcurl's, so that what passes here works there. */
 static const char *load(SSL_CTX *context, const struct tls_config *tls, struct error *err)
 {
-    const char *key = tls->key != NULL ? tls->key : tls->cert;
-    const char *key_setting = tls->key != NULL ? "tls.key" : "tls.cert";
+    const char *key = tls->key != nullptr ? tls->key : tls->cert;
+    const char *key_setting = tls->key != nullptr ? "tls.key" : "tls.cert";
 
-    if (tls->ca != NULL && SSL_CTX_load_verify_locations(context, tls->ca, NULL) != 1)
+    if (tls->ca != nullptr && SSL_CTX_load_verify_locations(context, tls->ca, nullptr) != 1)
         return fault(err, "tls.ca", tls->ca, "is not a file of PEM certificates");
-    if (tls->cert == NULL)
-        return NULL;
+    if (tls->cert == nullptr)
+        return nullptr;
     if (SSL_CTX_use_PrivateKey_file(context, key, SSL_FILETYPE_PEM) != 1)
         return fault(err, key_setting, key,
                      "holds no PEM private key without a password; name one in tls.key");
@@ -29,7 +29,7 @@ static const char *load(SSL_CTX *context, const struct tls_config *tls, struct e
         return fault(err, "tls.cert", tls->cert, "holds no PEM certificate that OpenSSL accepts");
     if (SSL_CTX_check_private_key(context) != 1)
         return fault(err, key_setting, key, "holds the key of another certificate");
-    return NULL;
+    return nullptr;
 }
 
 const char *certificates_check(const struct tls_config *tls, struct error *err)

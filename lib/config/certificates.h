@@ -3,5 +3,5 @@
 
 #include "config/config.h"
 
-/* The name of the setting at fault, with the problem in `err`; NULL if the files can be used. */
+/* The name of the setting at fault, with the problem in `err`; nullptr if the files can be used. */
 const char *certificates_check(const struct tls_config *tls, struct error *err);

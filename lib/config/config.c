@@ -21,7 +21,7 @@ typedef bool read_function(struct reader *reader, const struct node *root,
 static bool read_endpoints(struct reader *reader, const struct node *map,
                            const struct inheritance *inheritance, struct config *config)
 {
-    reader->scope = NULL;
+    reader->scope = nullptr;
     if (map->count > LIMIT_ENDPOINTS)
         return reader_fail(reader, map, "more than %d endpoints", LIMIT_ENDPOINTS);
     config->endpoints = holdings_array(reader->kept, map->count, sizeof *config->endpoints);
@@ -44,8 +44,8 @@ static bool read_everything(struct reader *reader, const struct node *root,
     const struct entry *defaults = layer_get(&top, "defaults");
     const struct entry *endpoints = layer_get(&top, "endpoints");
 
-    return (defaults == NULL || endpoint_read_defaults(reader, defaults->value, inheritance)) &&
-           (endpoints == NULL || read_endpoints(reader, endpoints->value, inheritance, config));
+    return (defaults == nullptr || endpoint_read_defaults(reader, defaults->value, inheritance)) &&
+           (endpoints == nullptr || read_endpoints(reader, endpoints->value, inheritance, config));
 }
 
 /* The other top-level keys are still looked at: "databse" must not mean the default database. */
@@ -54,7 +54,7 @@ static bool read_database(struct reader *reader, const struct node *root,
 {
     size_t row = settings_row("database");
     struct layer top;
-    struct layer only = {0};
+    struct layer only = {};
 
     if (!layer_read(&top, reader, root, FOR_FILE))
         return false;
@@ -64,7 +64,7 @@ static bool read_database(struct reader *reader, const struct node *root,
 
 static void make_printable(struct error *err)
 {
-    struct buffer printable = {0};
+    struct buffer printable = {};
 
     text_append_printable(&printable, err->text, strlen(err->text));
     error_set(err, "%s", buffer_text(&printable));
@@ -74,10 +74,10 @@ static void make_printable(struct error *err)
 static const struct config *load(const char *path, read_function *read, struct error *err)
 {
     struct counted_config *loaded = xcalloc(1, sizeof *loaded);
-    struct holdings scratch = {0};
-    struct inheritance inheritance = {0};
-    struct buffer text = {0};
-    const struct node *root = NULL;
+    struct holdings scratch = {};
+    struct inheritance inheritance = {};
+    struct buffer text = {};
+    const struct node *root = nullptr;
     struct reader reader = {
         .path = path,
         .directory = holdings_keep(&scratch, file_base_directory(path)),
@@ -91,7 +91,7 @@ static const struct config *load(const char *path, read_function *read, struct e
     if (file_read(path, LIMIT_FILE_BYTES, &text, err))
         root = document_parse(path, buffer_text(&text), text.length, &scratch, err);
 
-    bool ok = root != NULL && read(&reader, root, &inheritance, &loaded->config);
+    bool ok = root != nullptr && read(&reader, root, &inheritance, &loaded->config);
 
     json_decref(reader.sound_tls);
     buffer_free(&text);
@@ -100,7 +100,7 @@ static const struct config *load(const char *path, read_function *read, struct e
         return &loaded->config;
     make_printable(err);
     config_release(&loaded->config);
-    return NULL;
+    return nullptr;
 }
 
 const struct config *config_load(const char *path, struct error *err)
@@ -111,7 +111,7 @@ const struct config *config_load(const char *path, struct error *err)
 char *config_load_database(const char *path, struct error *err)
 {
     const struct config *config = load(path, read_database, err);
-    char *database = config != NULL ? xstrdup(config->database) : NULL;
+    char *database = config != nullptr ? xstrdup(config->database) : nullptr;
 
     config_release(config);
     return database;
@@ -127,7 +127,7 @@ void config_release(const struct config *config)
 {
     struct counted_config *counted = (struct counted_config *)config;
 
-    if (counted == NULL || --counted->holders > 0)
+    if (counted == nullptr || --counted->holders > 0)
         return;
     holdings_free(&counted->holdings);
     free(counted);
@@ -141,7 +141,7 @@ static int compare_with_name(const void *name, const void *endpoint)
 const struct endpoint_config *config_find_endpoint(const struct config *config, const char *name)
 {
     if (config->endpoint_count == 0)
-        return NULL;
+        return nullptr;
     return bsearch(name, config->endpoints, config->endpoint_count, sizeof *config->endpoints,
                    compare_with_name);
 }
@@ -152,7 +152,8 @@ bool status_list_has(const struct status_list *list, const char *method, int sta
         const struct status_rule *rule = &list->rules[i];
 
         if (status >= rule->lowest && status <= rule->highest &&
-            (rule->method == NULL || (method != NULL && strcasecmp(rule->method, method) == 0)))
+            (rule->method == nullptr ||
+             (method != nullptr && strcasecmp(rule->method, method) == 0)))
             return true;
     }
     return false;

@@ -28,7 +28,7 @@ struct retry_config {
 };
 
 struct status_rule {
-    char *method; /* NULL: any */
+    char *method; /* nullptr: any */
     int lowest;
     int highest;
 };
@@ -50,14 +50,15 @@ struct auth_config {
         char *user, *password;
     } basic;
     struct {
-        char *token_url, *client_id, *client_secret, *scope; /* scope may be NULL */
+        char *token_url, *client_id, *client_secret, *scope; /* scope may be nullptr */
     } oauth2;
     struct {
-        char *region, *service, *access_key, *secret_key, *session_token; /* the last may be NULL */
+        char *region, *service, *access_key, *secret_key,
+            *session_token; /* the last may be nullptr */
     } aws;
 };
 
-/* Absolute paths of files that were sound when the config was loaded, or NULL. */
+/* Absolute paths of files that were sound when the config was loaded, or nullptr. */
 struct tls_config {
     char *ca, *cert, *key;
 };
@@ -80,10 +81,10 @@ struct endpoint_config {
     unsigned batch; /* 0: each message is its own request */
     usec history;   /* 0: none */
 
-    /* SQL names as written, such as shop.charged or "Shop"."Charged"; or NULL. */
+    /* SQL names as written, such as shop.charged or "Shop"."Charged"; or nullptr. */
     char *function, *on_success, *on_failure;
 
-    char *url; /* may hold secrets; NULL for a function */
+    char *url; /* may hold secrets; nullptr for a function */
     char *method;
     enum encoding encoding;
     struct header *headers;
@@ -98,9 +99,9 @@ struct endpoint_config {
 };
 
 struct admin_config {
-    char *host; /* NULL: nothing listens */
+    char *host; /* nullptr: nothing listens */
     unsigned port;
-    char *token; /* NULL: no dashboard */
+    char *token; /* nullptr: no dashboard */
 };
 
 struct config {
@@ -113,14 +114,14 @@ struct config {
     size_t endpoint_count;
 };
 
-/* NULL on failure, with "FILE:LINE: problem; likely fix" in `err`. The caller releases it. */
-MUST_CHECK const struct config *config_load(const char *path, struct error *err);
+/* nullptr on failure, with "FILE:LINE: problem; likely fix" in `err`. The caller releases it. */
+[[nodiscard]] const struct config *config_load(const char *path, struct error *err);
 
 /* Reads `database` alone, so that an operator needs none of the endpoints' secrets. The caller
  * frees the result. */
-MUST_CHECK char *config_load_database(const char *path, struct error *err);
+[[nodiscard]] char *config_load_database(const char *path, struct error *err);
 
-/* Thread-safe. config_release(NULL) does nothing. */
+/* Thread-safe. config_release(nullptr) does nothing. */
 const struct config *config_retain(const struct config *config);
 void config_release(const struct config *config);
 

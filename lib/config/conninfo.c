@@ -9,20 +9,20 @@
 /* libpq would take a part of such a password for the host or the port. */
 static bool has_unescaped_login(struct url url)
 {
-    if (url.user.start != NULL)
+    if (url.user.start != nullptr)
         return strchr(url.user.start, '@') != url.host.start - 1;
-    return url.port.start != NULL && memchr(url.path.start, '@', url.path.length) != NULL;
+    return url.port.start != nullptr && memchr(url.path.start, '@', url.path.length) != nullptr;
 }
 
 bool conninfo_check(const char *conninfo, struct error *err)
 {
-    if (strchr(conninfo, '=') == NULL && strstr(conninfo, "://") == NULL)
+    if (strchr(conninfo, '=') == nullptr && strstr(conninfo, "://") == nullptr)
         return true; /* a bare database name */
     if (has_unescaped_login(url_split(conninfo)))
         return error_set(err, "in a user name or password, write @ as %%40 and / as %%2F");
 
-    PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
-    bool parsed = options != NULL;
+    PQconninfoOption *options = PQconninfoParse(conninfo, nullptr);
+    bool parsed = options != nullptr;
 
     PQconninfoFree(options);
     return parsed ||
@@ -32,11 +32,12 @@ bool conninfo_check(const char *conninfo, struct error *err)
 
 void conninfo_add_passwords(struct holdings *holdings, const char *conninfo)
 {
-    PQconninfoOption *options = PQconninfoParse(conninfo, NULL);
+    PQconninfoOption *options = PQconninfoParse(conninfo, nullptr);
 
     /* A star tells a dialog to hide the field. */
-    for (PQconninfoOption *option = options; option != NULL && option->keyword != NULL; option++)
-        if (option->val != NULL && option->dispchar[0] == '*')
+    for (PQconninfoOption *option = options; option != nullptr && option->keyword != nullptr;
+         option++)
+        if (option->val != nullptr && option->dispchar[0] == '*')
             credentials_kept_here(holdings, option->val);
     PQconninfoFree(options);
 }

@@ -5,6 +5,6 @@
 #include "config/holdings.h"
 
 /* No error quotes the string. libpq's own would, and the part at fault may be the password. */
-MUST_CHECK bool conninfo_check(const char *conninfo, struct error *err);
+[[nodiscard]] bool conninfo_check(const char *conninfo, struct error *err);
 
 void conninfo_add_passwords(struct holdings *holdings, const char *conninfo);

@@ -12,7 +12,7 @@
 #define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 /* Anything shorter is a credential only where a setting says so: "X-Key-Id: 2" is none. */
-enum { SHORTEST_GUESS = 4 };
+constexpr int SHORTEST_GUESS = 4;
 
 static void add(struct holdings *holdings, const char *secret)
 {
@@ -39,19 +39,19 @@ static bool mentions(struct span name, const char *const *words)
 {
     char *text = xstrndup(name.start, name.length);
 
-    while (*words != NULL && strcasestr(text, *words) == NULL)
+    while (*words != nullptr && strcasestr(text, *words) == nullptr)
         words++;
     free(text);
-    return *words != NULL;
+    return *words != nullptr;
 }
 
 static bool names_credential(struct span name)
 {
     static const char *const secret[] = {"authoriz",  "authentic", "cookie", "credential",
                                          "key",       "pass",      "pwd",    "secret",
-                                         "signature", "token",     NULL};
+                                         "signature", "token",     nullptr};
     static const char *const harmless[] = {"bypass",  "idempotency", "keyword", "partition",
-                                           "routing", "sort",        "version", NULL};
+                                           "routing", "sort",        "version", nullptr};
     bool ends_in_auth =
         name.length >= 4 && span_is((struct span){name.start + name.length - 4, 4}, "auth");
 
@@ -67,7 +67,7 @@ struct texture {
 
 static struct texture texture_of(struct span text)
 {
-    struct texture texture = {0};
+    struct texture texture = {};
     size_t run = 0;
 
     for (size_t i = 0; i < text.length; i++) {
@@ -100,8 +100,8 @@ static bool is_secret_piece(const struct piece *piece, struct span text)
     if (names_credential((struct span){piece->name, piece->name_length}) || looks_random(text))
         return true;
     /* A host name, a version or a path. */
-    if (memchr(text.start, '.', text.length) != NULL ||
-        memchr(text.start, '/', text.length) != NULL)
+    if (memchr(text.start, '.', text.length) != nullptr ||
+        memchr(text.start, '/', text.length) != nullptr)
         return false;
     return text.length >= 16 ||
            (text.length >= 8 && (piece->from_file || texture_of(text).digit_edges > 0));
@@ -111,8 +111,8 @@ static bool is_secret_piece(const struct piece *piece, struct span text)
 static struct span take_until(struct span *rest, char separator)
 {
     const char *end = memchr(rest->start, separator, rest->length);
-    struct span part = {rest->start, end != NULL ? (size_t)(end - rest->start) : rest->length};
-    size_t taken = part.length + (end != NULL);
+    struct span part = {rest->start, end != nullptr ? (size_t)(end - rest->start) : rest->length};
+    size_t taken = part.length + (end != nullptr);
 
     *rest = (struct span){rest->start + taken, rest->length - taken};
     return part;
@@ -138,7 +138,7 @@ void credentials_in_login(struct holdings *holdings, const char *user, const cha
 
 static void add_url_parts(struct holdings *holdings, struct url url)
 {
-    if (url.user.start != NULL) {
+    if (url.user.start != nullptr) {
         char *user = url_decode(url.user);
         char *password = url_decode(url.password);
 
@@ -208,7 +208,7 @@ static void add_basic(struct holdings *holdings, const char *encoded)
         char *password = pair;
         const char *user = strsep(&password, ":");
 
-        credentials_in_login(holdings, user, password != NULL ? password : "");
+        credentials_in_login(holdings, user, password != nullptr ? password : "");
     }
     free(pair);
 }
@@ -224,7 +224,7 @@ void credentials_in_header(struct holdings *holdings, const char *name,
         return;
     add(holdings, text);
     /* A receiver echoes the token without its scheme, and one cookie without the others. */
-    if (space != NULL && strcasestr(name, "authorization") != NULL)
+    if (space != nullptr && strcasestr(name, "authorization") != nullptr)
         add(holdings, space + strspn(space, " "));
     if (strncasecmp(text, "Basic ", strlen("Basic ")) == 0)
         add_basic(holdings, text + strlen("Basic "));

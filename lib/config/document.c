@@ -24,7 +24,7 @@ struct builder {
     struct open_node open[LIMIT_NESTING];
     size_t depth;
     size_t node_count;
-    /* An anchor's node is NULL until it is complete, so the tree can have no cycle. */
+    /* An anchor's node is nullptr until it is complete, so the tree can have no cycle. */
     const struct node *anchored[LIMIT_ANCHORS];
     size_t anchor_count;
     json_t *anchor_indexes;
@@ -54,14 +54,14 @@ static int compare_keys(const void *a, const void *b)
 
 const struct node *document_find(const struct node *map, const char *key)
 {
-    if (map == NULL || map->type != NODE_MAP || map->count == 0)
-        return NULL;
+    if (map == nullptr || map->type != NODE_MAP || map->count == 0)
+        return nullptr;
 
     const struct entry wanted = {.key = &(struct node){.text = key}};
     const struct entry *found =
         bsearch(&wanted, map->entries, map->count, sizeof wanted, compare_keys);
 
-    return found != NULL ? found->value : NULL;
+    return found != nullptr ? found->value : nullptr;
 }
 
 static bool sort_keys(const struct builder *builder, struct node *map)
@@ -95,7 +95,7 @@ static bool merge(struct builder *builder, struct node *map, const struct node *
         if (strcmp(map->entries[i].key->text, "<<") != 0)
             entries[count++] = map->entries[i];
     for (size_t i = 0; i < source->count; i++)
-        if (document_find(map, source->entries[i].key->text) == NULL)
+        if (document_find(map, source->entries[i].key->text) == nullptr)
             entries[count++] = source->entries[i];
     map->entries = entries;
     map->count = count;
@@ -109,7 +109,7 @@ static bool finish_map(struct builder *builder, struct node *map)
 
     const struct node *sources = document_find(map, "<<");
 
-    if (sources == NULL)
+    if (sources == nullptr)
         return true;
     if (sources->type != NODE_LIST || sources->count == 0)
         return merge(builder, map, sources);
@@ -128,22 +128,22 @@ static bool attach(struct builder *builder, const struct node *node, size_t anch
         return false;
     if (builder->depth == 0) {
         /* A closing "---" starts a document with nothing in it. */
-        if (builder->root != NULL && node->type != NODE_EMPTY)
+        if (builder->root != nullptr && node->type != NODE_EMPTY)
             return fail(builder, node->line, "a second YAML document; remove the \"---\" above");
-        if (builder->root == NULL)
+        if (builder->root == nullptr)
             builder->root = node;
         return true;
     }
 
     struct open_node *parent = &builder->open[builder->depth - 1];
 
-    if (parent->node->type == NODE_MAP && parent->key == NULL) {
+    if (parent->node->type == NODE_MAP && parent->key == nullptr) {
         parent->key = node;
         return (node->type != NODE_LIST && node->type != NODE_MAP) ||
                fail(builder, node->line, "a key must be text; quote a value that starts with {");
     }
     buffer_append(&parent->entries, &(struct entry){parent->key, node}, sizeof(struct entry));
-    parent->key = NULL;
+    parent->key = nullptr;
     return true;
 }
 
@@ -154,9 +154,9 @@ static bool begin(struct builder *builder, struct open_node *open, unsigned line
     *open = (struct open_node){.node = holdings_array(builder->memory, 1, sizeof(struct node))};
     *open->node = (struct node){.line = line, .text = ""};
     /* Ignoring a tag would silently drop the start of a password such as "!abc def". */
-    if (tag != NULL && strcmp((const char *)tag, YAML_STR_TAG) != 0)
+    if (tag != nullptr && strcmp((const char *)tag, YAML_STR_TAG) != 0)
         return fail(builder, line, "YAML tags are not supported; quote a value that starts with !");
-    if (anchor == NULL)
+    if (anchor == nullptr)
         return true;
     if (builder->anchor_count == LIMIT_ANCHORS)
         return fail_limit(builder, line, LIMIT_ANCHORS, "anchors");
@@ -190,7 +190,7 @@ static bool add_alias(struct builder *builder, const char *name, unsigned line)
 {
     json_int_t anchor = json_integer_value(json_object_get(builder->anchor_indexes, name));
 
-    if (anchor == 0 || builder->anchored[anchor - 1] == NULL)
+    if (anchor == 0 || builder->anchored[anchor - 1] == nullptr)
         return fail(builder, line,
                     "this alias names no finished anchor above; quote a value that starts with *");
     return attach(builder, builder->anchored[anchor - 1], 0);
@@ -245,15 +245,15 @@ static bool add_event(struct builder *builder, const yaml_event_t *event)
 
 static const char *likely_fix(const yaml_parser_t *parser, const char *text)
 {
-    const char *context = parser->context != NULL ? parser->context : "";
+    const char *context = parser->context != nullptr ? parser->context : "";
 
     if (parser->error == YAML_READER_ERROR)
         return "save the file as UTF-8";
-    if (strstr(text, "\xc2\xa0") != NULL)
+    if (strstr(text, "\xc2\xa0") != nullptr)
         return "the file holds a non-breaking space; replace it with a plain one";
-    if (strstr(context, "flow") != NULL)
+    if (strstr(context, "flow") != nullptr)
         return "close each [ and {, and between them put quotes around ${...}";
-    if (strstr(context, "quoted") != NULL)
+    if (strstr(context, "quoted") != nullptr)
         return "close the quote, and use single quotes around a backslash";
     return "indent with spaces, not tabs, and quote a value that holds \": \" or starts with a "
            "symbol";
@@ -268,7 +268,7 @@ static bool fail_syntax(const struct builder *builder, const yaml_parser_t *pars
     for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset; i++)
         line += text[i] == '\n';
     return error_set(builder->err, "%s:%zu: not valid YAML: %s; %s", builder->name, line,
-                     parser->problem != NULL ? parser->problem : "out of memory",
+                     parser->problem != nullptr ? parser->problem : "out of memory",
                      likely_fix(parser, text));
 }
 
@@ -280,7 +280,7 @@ const struct node *document_parse(const char *name, const char *text, size_t len
     yaml_parser_t parser;
     bool ok = true;
 
-    must(yaml_parser_initialize(&parser) ? &parser : NULL);
+    must(yaml_parser_initialize(&parser) ? &parser : nullptr);
     yaml_parser_set_input_string(&parser, (const unsigned char *)text, length);
     for (bool ended = false; ok && !ended;) {
         yaml_event_t event;
@@ -291,11 +291,11 @@ const struct node *document_parse(const char *name, const char *text, size_t len
         yaml_event_delete(&event);
     }
     /* Perhaps caught half-written: reloading it would take every endpoint away. */
-    if (ok && (builder.root == NULL || builder.root->type == NODE_EMPTY))
+    if (ok && (builder.root == nullptr || builder.root->type == NODE_EMPTY))
         ok = fail(&builder, 1, "the file has no settings; it needs at least \"endpoints:\"");
     while (builder.depth > 0)
         buffer_free(&builder.open[--builder.depth].entries);
     json_decref(builder.anchor_indexes);
     yaml_parser_delete(&parser);
-    return ok ? builder.root : NULL;
+    return ok ? builder.root : nullptr;
 }

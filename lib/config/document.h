@@ -18,7 +18,7 @@ enum node_type {
 };
 
 struct entry {
-    const struct node *key; /* NULL in a list */
+    const struct node *key; /* nullptr in a list */
     const struct node *value;
 };
 
@@ -30,9 +30,9 @@ struct node {
     size_t count;
 };
 
-/* The tree belongs to `memory`. NULL on failure, with "NAME:LINE: problem" in `err`. */
-MUST_CHECK const struct node *document_parse(const char *name, const char *text, size_t length,
-                                             struct holdings *memory, struct error *err);
+/* The tree belongs to `memory`. nullptr on failure, with "NAME:LINE: problem" in `err`. */
+[[nodiscard]] const struct node *document_parse(const char *name, const char *text, size_t length,
+                                                struct holdings *memory, struct error *err);
 
-/* NULL if `map` is NULL, is no map, or lacks the key. */
+/* nullptr if `map` is nullptr, is no map, or lacks the key. */
 const struct node *document_find(const struct node *map, const char *key);

@@ -38,14 +38,14 @@ static bool fail_at(const struct draft *draft, const char *name, const char *pro
 {
     const struct entry *slot = layer_get(&draft->merged, name);
 
-    return reader_fail(draft->reader, slot != NULL ? slot->key : draft->name, "%s", problem);
+    return reader_fail(draft->reader, slot != nullptr ? slot->key : draft->name, "%s", problem);
 }
 
 static const struct node *value_of(const struct layer *layer, const char *name)
 {
     const struct entry *slot = layer_get(layer, name);
 
-    return slot != NULL ? slot->value : NULL;
+    return slot != nullptr ? slot->value : nullptr;
 }
 
 static bool find_auth_kind(const struct reader *reader, const struct layer *layer,
@@ -55,10 +55,10 @@ static bool find_auth_kind(const struct reader *reader, const struct layer *laye
     for (enum auth_kind kind = AUTH_BEARER; kind < COUNT_OF(auth_names); kind++) {
         const struct entry *slot = layer_get(layer, auth_names[kind]);
 
-        if (slot != NULL && *found != AUTH_NONE)
+        if (slot != nullptr && *found != AUTH_NONE)
             return reader_fail(reader, slot->key, "%s cannot go with %s; keep one",
                                auth_names[kind], auth_names[*found]);
-        if (slot != NULL)
+        if (slot != nullptr)
             *found = kind;
     }
     return true;
@@ -68,13 +68,13 @@ bool endpoint_read_defaults(struct reader *reader, const struct node *map,
                             struct inheritance *inheritance)
 {
     struct layer *defaults = &inheritance->defaults;
-    struct endpoint_config unused = {0};
+    struct endpoint_config unused = {};
 
     reader->scope = "defaults";
     return layer_read(defaults, reader, map, FOR_ENDPOINT) &&
            find_auth_kind(reader, defaults, &unused.auth.kind) &&
            layer_parse(defaults, &inheritance->built_ins, reader, FOR_ENDPOINT, &unused) &&
-           headers_read(reader, NULL, value_of(defaults, "headers"), &unused);
+           headers_read(reader, nullptr, value_of(defaults, "headers"), &unused);
 }
 
 static bool read_name(struct draft *draft)
@@ -82,7 +82,7 @@ static bool read_name(struct draft *draft)
     const char *name = draft->name->text;
     size_t length = strlen(name);
 
-    draft->reader->scope = NULL;
+    draft->reader->scope = nullptr;
     if (length == 0 || length > LIMIT_NAME_BYTES)
         return reader_fail(draft->reader, draft->name, "an endpoint's name takes 1 to %d bytes",
                            LIMIT_NAME_BYTES);
@@ -101,20 +101,20 @@ static bool find_kind(struct draft *draft, bool *url_logs_in)
     const struct layer *deciding = &draft->own;
     struct value url;
 
-    if (layer_get(deciding, "url") == NULL && layer_get(deciding, "function") == NULL)
+    if (layer_get(deciding, "url") == nullptr && layer_get(deciding, "function") == nullptr)
         deciding = &draft->merged;
-    if (layer_get(deciding, "function") != NULL) {
+    if (layer_get(deciding, "function") != nullptr) {
         draft->endpoint->kind = ENDPOINT_FUNCTION;
-        return layer_get(deciding, "url") == NULL ||
+        return layer_get(deciding, "url") == nullptr ||
                fail_at(draft, "function", "url cannot go with function; keep one");
     }
-    if (layer_get(deciding, "url") == NULL)
+    if (layer_get(deciding, "url") == nullptr)
         return fail_at(draft, "url",
                        "an endpoint needs \"url\" or \"function\", indented under it");
     if (!reader_expand(draft->reader, "url", value_of(deciding, "url"), &url))
         return false;
     draft->endpoint->kind = strncasecmp(url.text, "smtp", 4) == 0 ? ENDPOINT_SMTP : ENDPOINT_HTTP;
-    *url_logs_in = url_split(url.text).user.start != NULL;
+    *url_logs_in = url_split(url.text).user.start != nullptr;
     return true;
 }
 
@@ -134,11 +134,11 @@ static bool merge(struct draft *draft)
 
         if ((settings[row].places & 1U << endpoint->kind) != 0)
             continue;
-        if (own->value != NULL && own->value->type != NODE_NULL)
+        if (own->value != nullptr && own->value->type != NODE_NULL)
             return reader_fail(draft->reader, own->key,
                                "%s does not apply to %s endpoint; remove it", settings[row].name,
                                kind_names[endpoint->kind]);
-        draft->merged.slots[row] = (struct entry){0};
+        draft->merged.slots[row] = (struct entry){};
     }
     if (url_logs_in && own_auth != AUTH_NONE)
         return fail_at(draft, "auth", "auth cannot go with a login in the url; keep one");
@@ -152,7 +152,7 @@ static bool merge(struct draft *draft)
 /* 2 for the endpoint's own setting, 1 for one of `defaults`, 0 for a built-in one. */
 static int nearness(const struct draft *draft, const char *name)
 {
-    return (layer_get(&draft->own, name) != NULL) + (layer_get(&draft->merged, name) != NULL);
+    return (layer_get(&draft->own, name) != nullptr) + (layer_get(&draft->merged, name) != nullptr);
 }
 
 /* "max: 200ms" alone is no mistake: the nearer setting pulls the other along. */
@@ -181,7 +181,7 @@ static bool settle_auth(const struct draft *draft)
     if (auth->kind != AUTH_BASIC)
         return true;
     credentials_in_login(kept, auth->basic.user, auth->basic.password);
-    return draft->endpoint->kind != ENDPOINT_HTTP || strchr(auth->basic.user, ':') == NULL ||
+    return draft->endpoint->kind != ENDPOINT_HTTP || strchr(auth->basic.user, ':') == nullptr ||
            fail_at(draft, "auth.basic.user", "auth.basic.user cannot hold a colon");
 }
 
@@ -203,7 +203,7 @@ static bool check_http(const struct draft *draft)
     if (endpoint->success_status.count == 0)
         return fail_at(draft, "success_status",
                        "success_status is empty, so nothing could succeed");
-    if (headers_reserved_for(endpoint, key_header) != NULL ||
+    if (headers_reserved_for(endpoint, key_header) != nullptr ||
         strcasecmp(key_header, "Content-Type") == 0)
         return fail_at(draft, "idempotency_header",
                        "idempotency_header names a header that has another job");
@@ -215,36 +215,37 @@ static bool check_http(const struct draft *draft)
 static bool check_tls(const struct draft *draft)
 {
     const struct tls_config *tls = &draft->endpoint->tls;
-    const char *culprit = NULL;
+    const char *culprit = nullptr;
     struct error problem;
 
-    if (tls->key != NULL && tls->cert == NULL)
+    if (tls->key != nullptr && tls->cert == nullptr)
         return fail_at(draft, "tls.key", "tls.key needs tls.cert");
-    if (tls->ca == NULL && tls->cert == NULL)
+    if (tls->ca == nullptr && tls->cert == nullptr)
         return true;
 
-    char *files = xasprintf("%s\n%s\n%s", tls->ca != NULL ? tls->ca : "",
-                            tls->cert != NULL ? tls->cert : "", tls->key != NULL ? tls->key : "");
+    char *files =
+        xasprintf("%s\n%s\n%s", tls->ca != nullptr ? tls->ca : "",
+                  tls->cert != nullptr ? tls->cert : "", tls->key != nullptr ? tls->key : "");
 
-    if (json_object_get(draft->reader->sound_tls, files) == NULL)
+    if (json_object_get(draft->reader->sound_tls, files) == nullptr)
         culprit = certificates_check(tls, &problem);
     json_object_set_new_nocheck(draft->reader->sound_tls, files, json_true());
     free(files);
-    return culprit == NULL || fail_at(draft, culprit, problem.text);
+    return culprit == nullptr || fail_at(draft, culprit, problem.text);
 }
 
 static bool check_combination(const struct draft *draft)
 {
     const struct endpoint_config *endpoint = draft->endpoint;
 
-    if (endpoint->kind == ENDPOINT_SMTP && endpoint->from == NULL)
+    if (endpoint->kind == ENDPOINT_SMTP && endpoint->from == nullptr)
         return fail_at(draft, "url", "an SMTP endpoint needs \"from\", the sender's address");
     return endpoint->kind != ENDPOINT_HTTP || check_http(draft);
 }
 
 static bool read_headers(const struct draft *draft)
 {
-    if (layer_get(&draft->merged, "headers") == NULL)
+    if (layer_get(&draft->merged, "headers") == nullptr)
         return true;
     return headers_read(draft->reader, value_of(&draft->inheritance->defaults, "headers"),
                         value_of(&draft->own, "headers"), draft->endpoint);

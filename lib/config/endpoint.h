@@ -10,10 +10,10 @@ struct inheritance {
 };
 
 /* Fills `inheritance->defaults`, and checks each value, whether or not an endpoint will use it. */
-MUST_CHECK bool endpoint_read_defaults(struct reader *reader, const struct node *map,
-                                       struct inheritance *inheritance);
+[[nodiscard]] bool endpoint_read_defaults(struct reader *reader, const struct node *map,
+                                          struct inheritance *inheritance);
 
 /* `entry` is one of the `endpoints` map; `endpoint` starts zeroed. */
-MUST_CHECK bool endpoint_read(struct reader *reader, const struct entry *entry,
-                              const struct inheritance *inheritance,
-                              struct endpoint_config *endpoint);
+[[nodiscard]] bool endpoint_read(struct reader *reader, const struct entry *entry,
+                                 const struct inheritance *inheritance,
+                                 struct endpoint_config *endpoint);

@@ -45,7 +45,7 @@ bool file_read(const char *path, size_t limit, struct buffer *out, struct error 
 {
     FILE *file = fopen(path, "re");
 
-    if (file == NULL)
+    if (file == nullptr)
         return fail_to_read(path, err);
 
     bool ok = file_read_stream(file, path, limit, out, err);
@@ -67,10 +67,10 @@ char *file_base_directory(const char *config_path)
 {
     const char *credentials = getenv("CREDENTIALS_DIRECTORY");
     char *copy = xstrdup(config_path);
-    const char *base = credentials != NULL && *credentials != '\0' ? credentials : dirname(copy);
+    const char *base = credentials != nullptr && *credentials != '\0' ? credentials : dirname(copy);
     /* Not realpath(): a symbolic link may be how the files are rotated. */
     char *current = get_current_dir_name();
-    char *directory = file_resolve(current != NULL ? current : ".", base);
+    char *directory = file_resolve(current != nullptr ? current : ".", base);
 
     free(current);
     free(copy);

@@ -7,12 +7,12 @@
 #include <stdio.h>
 
 /* Both fill the empty buffer `out`, which the caller frees even on failure. */
-MUST_CHECK bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err);
-MUST_CHECK bool file_read_stream(FILE *stream, const char *name, size_t limit, struct buffer *out,
-                                 struct error *err);
+[[nodiscard]] bool file_read(const char *path, size_t limit, struct buffer *out, struct error *err);
+[[nodiscard]] bool file_read_stream(FILE *stream, const char *name, size_t limit,
+                                    struct buffer *out, struct error *err);
 
 /* Whether `path` is a regular file that we may read. Opening a pipe could hang a reload. */
-MUST_CHECK bool file_check(const char *path, struct error *err);
+[[nodiscard]] bool file_check(const char *path, struct error *err);
 
 /* Where relative paths start: $CREDENTIALS_DIRECTORY, or else beside the configuration file.
  * Both functions return an absolute path, which the caller frees. */

@@ -10,23 +10,23 @@
 
 static bool is_among(const char *name, const char *const *names)
 {
-    while (*names != NULL && strcasecmp(name, *names) != 0)
+    while (*names != nullptr && strcasecmp(name, *names) != 0)
         names++;
-    return *names != NULL;
+    return *names != nullptr;
 }
 
 const char *headers_reserved_for(const struct endpoint_config *endpoint, const char *name)
 {
-    static const char *const framing[] = {
-        "Connection",        "Content-Length",   "Expect", "Host",
-        "Keep-Alive",        "Proxy-Connection", "TE",     "Trailer",
-        "Transfer-Encoding", "Upgrade",          NULL};
+    static const char *const framing[] = {"Connection", "Content-Length", "Expect",
+                                          "Host",       "Keep-Alive",     "Proxy-Connection",
+                                          "TE",         "Trailer",        "Transfer-Encoding",
+                                          "Upgrade",    nullptr};
     static const char *const signing[] = {"webhook-id", "webhook-timestamp", "webhook-signature",
-                                          NULL};
+                                          nullptr};
     static const char *const aws[] = {"X-Amz-Date", "X-Amz-Content-Sha256", "X-Amz-Security-Token",
-                                      NULL};
+                                      nullptr};
     bool logs_in = endpoint->auth.kind != AUTH_NONE ||
-                   (endpoint->url != NULL && url_split(endpoint->url).user.start != NULL);
+                   (endpoint->url != nullptr && url_split(endpoint->url).user.start != nullptr);
 
     if (is_among(name, framing))
         return "the connection";
@@ -37,16 +37,16 @@ const char *headers_reserved_for(const struct endpoint_config *endpoint, const c
     if ((logs_in && strcasecmp(name, "Authorization") == 0) ||
         (endpoint->auth.kind == AUTH_AWS && is_among(name, aws)))
         return "the endpoint's credentials";
-    return NULL;
+    return nullptr;
 }
 
-/* The first of the map's first `count` entries with this name, or NULL. */
+/* The first of the map's first `count` entries with this name, or nullptr. */
 static const struct entry *find_name(const struct node *map, size_t count, const char *name)
 {
     for (size_t i = 0; i < count; i++)
         if (strcasecmp(map->entries[i].key->text, name) == 0)
             return &map->entries[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool add_header(struct reader *reader, const struct entry *entry,
@@ -56,9 +56,9 @@ static bool add_header(struct reader *reader, const struct entry *entry,
     const char *owner = headers_reserved_for(endpoint, name);
     struct value value;
 
-    if (owner == NULL && strcasecmp(name, endpoint->idempotency_header) == 0)
+    if (owner == nullptr && strcasecmp(name, endpoint->idempotency_header) == 0)
         owner = "the idempotency key";
-    if (owner != NULL)
+    if (owner != nullptr)
         return reader_fail(reader, entry->key, "headers: %s is reserved for %s; remove it", name,
                            owner);
     if (!reader_expand(reader, name, entry->value, &value))
@@ -83,11 +83,11 @@ static bool add_map(struct reader *reader, const struct node *map, const struct 
         if (!value_is_token(name))
             return reader_fail(reader, entry->key,
                                "headers: this is not a header's name; write \"Name: value\"");
-        if (find_name(map, i, name) != NULL)
+        if (find_name(map, i, name) != nullptr)
             return reader_fail(reader, entry->key,
                                "headers: %s is repeated in another letter case; remove one", name);
         if (entry->value->type != NODE_NULL &&
-            find_name(overrides, overrides->count, name) == NULL &&
+            find_name(overrides, overrides->count, name) == nullptr &&
             !add_header(reader, entry, endpoint))
             return false;
     }
@@ -99,8 +99,8 @@ bool headers_read(struct reader *reader, const struct node *inherited, const str
 {
     static const struct node none = {.type = NODE_MAP};
 
-    inherited = inherited != NULL ? inherited : &none;
-    own = own != NULL ? own : &none;
+    inherited = inherited != nullptr ? inherited : &none;
+    own = own != nullptr ? own : &none;
     if (inherited->count + own->count > LIMIT_ENTRIES)
         return reader_fail(reader, own->count > 0 ? own : inherited, "more than %d headers",
                            LIMIT_ENTRIES);

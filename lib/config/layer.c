@@ -6,13 +6,13 @@
 
 #define KEY_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-."
 
-enum { LONGEST_QUOTED_KEY = 24 };
+constexpr int LONGEST_QUOTED_KEY = 24;
 
 static const char *last_part(const char *name)
 {
     const char *dot = strrchr(name, '.');
 
-    return dot != NULL ? dot + 1 : name;
+    return dot != nullptr ? dot + 1 : name;
 }
 
 static bool is_within(const char *name, const char *section)
@@ -32,17 +32,17 @@ static bool is_directly_within(const char *name, const char *section)
 
 static bool is_given(const struct entry *slot)
 {
-    return slot->value != NULL && slot->value->type != NODE_NULL;
+    return slot->value != nullptr && slot->value->type != NODE_NULL;
 }
 
 void layer_of_built_ins(struct layer *layer, struct holdings *memory)
 {
-    *layer = (struct layer){0};
+    *layer = (struct layer){};
     for (size_t row = 0; row < SETTING_COUNT; row++) {
         const char *text = settings[row].built_in;
         struct error unused;
 
-        if (text != NULL)
+        if (text != nullptr)
             layer->slots[row].value = document_parse("", text, strlen(text), memory, &unused);
     }
 }
@@ -51,25 +51,25 @@ void layer_of_built_ins(struct layer *layer, struct holdings *memory)
 static void suggest(struct buffer *out, const char *key, const char *section, unsigned places)
 {
     const char *candidates[SETTING_COUNT];
-    const struct setting *elsewhere = NULL;
+    const struct setting *elsewhere = nullptr;
     size_t count = 0;
 
     for (const struct setting *row = settings; row < settings + SETTING_COUNT; row++) {
         if ((row->places & places) != 0 && is_directly_within(row->name, section))
             candidates[count++] = last_part(row->name);
-        else if (elsewhere == NULL &&
+        else if (elsewhere == nullptr &&
                  (strcmp(key, last_part(row->name)) == 0 || strcmp(key, row->name) == 0))
             elsewhere = row;
     }
 
     const char *closest = text_closest(key, candidates, count);
 
-    if (closest != NULL) {
+    if (closest != nullptr) {
         buffer_printf(out, "did you mean \"%s\"?", closest);
-    } else if (elsewhere != NULL && last_part(elsewhere->name) != elsewhere->name) {
+    } else if (elsewhere != nullptr && last_part(elsewhere->name) != elsewhere->name) {
         buffer_printf(out, "\"%s\" belongs, indented, under \"%.*s\"", last_part(elsewhere->name),
                       (int)(last_part(elsewhere->name) - elsewhere->name - 1), elsewhere->name);
-    } else if (elsewhere != NULL) {
+    } else if (elsewhere != nullptr) {
         buffer_printf(out, "it belongs %s; check the indentation",
                       elsewhere->places == FOR_FILE ? "at the top level"
                                                     : "directly under an endpoint or \"defaults\"");
@@ -84,7 +84,7 @@ static bool fail_unknown(const struct reader *reader, const struct node *key, co
 {
     /* After a slip such as {bearer:abc}, the rest of the key is a secret. */
     size_t length = strspn(key->text, KEY_CHARACTERS);
-    struct buffer fix = {0};
+    struct buffer fix = {};
 
     if (length > LONGEST_QUOTED_KEY)
         length = 4;
@@ -136,7 +136,7 @@ static bool read_section(struct layer *layer, struct reader *reader, const struc
 
 bool layer_read(struct layer *layer, struct reader *reader, const struct node *map, unsigned places)
 {
-    *layer = (struct layer){0};
+    *layer = (struct layer){};
     if (map->type == NODE_SCALAR || map->type == NODE_LIST)
         return reader_fail(reader, map, "expected \"setting: value\" lines, such as \"%s\"",
                            places == FOR_FILE ? "endpoints:" : "url: https://example.com/");
@@ -154,7 +154,7 @@ const struct entry *layer_get(const struct layer *layer, const char *name)
 {
     const struct entry *slot = &layer->slots[settings_row(name)];
 
-    return is_given(slot) ? slot : NULL;
+    return is_given(slot) ? slot : nullptr;
 }
 
 void layer_clear(struct layer *layer, const char *name)
@@ -162,7 +162,7 @@ void layer_clear(struct layer *layer, const char *name)
     size_t row = settings_row(name);
 
     do
-        layer->slots[row++] = (struct entry){0};
+        layer->slots[row++] = (struct entry){};
     while (row < SETTING_COUNT && is_within(settings[row].name, name));
 }
 
@@ -171,7 +171,7 @@ void layer_cover(struct layer *layer, const struct layer *upper)
     for (size_t row = 0; row < SETTING_COUNT; row++) {
         if (is_given(&upper->slots[row]))
             layer->slots[row] = upper->slots[row];
-        else if (upper->slots[row].value != NULL)
+        else if (upper->slots[row].value != nullptr)
             layer_clear(layer, settings[row].name);
     }
 }
@@ -221,8 +221,8 @@ bool layer_parse(const struct layer *layer, const struct layer *built_ins, struc
         bool given = is_given(&layer->slots[row]) && (setting->places & places) != 0;
         const struct node *node = given ? layer->slots[row].value : built_ins->slots[row].value;
 
-        /* Every kind of endpoint gets every default, so that no reader meets a NULL method. */
-        if (node == NULL || setting->parse == NULL ||
+        /* Every kind of endpoint gets every default, so that no reader meets a nullptr method. */
+        if (node == nullptr || setting->parse == nullptr ||
             (setting->places == FOR_FILE) != (places == FOR_FILE))
             continue;
         if (!parse_setting(reader, setting, node, (char *)target + setting->offset))

@@ -9,7 +9,7 @@
 #include "config/reader.h"
 #include "config/settings.h"
 
-/* A slot's value is NULL if nothing was said, and NODE_NULL to undo the layer below. */
+/* A slot's value is nullptr if nothing was said, and NODE_NULL to undo the layer below. */
 struct layer {
     struct entry slots[SETTING_COUNT];
 };
@@ -18,10 +18,10 @@ struct layer {
 void layer_of_built_ins(struct layer *layer, struct holdings *memory);
 
 /* Refuses a key that is no setting of one of `places`. */
-MUST_CHECK bool layer_read(struct layer *layer, struct reader *reader, const struct node *map,
-                           unsigned places);
+[[nodiscard]] bool layer_read(struct layer *layer, struct reader *reader, const struct node *map,
+                              unsigned places);
 
-/* The slot of a setting that was given a value, or NULL. */
+/* The slot of a setting that was given a value, or nullptr. */
 const struct entry *layer_get(const struct layer *layer, const char *name);
 
 /* Empties the slot of `name`, and for a section those of its settings. */
@@ -31,8 +31,8 @@ void layer_clear(struct layer *layer, const char *name);
 void layer_cover(struct layer *layer, const struct layer *upper);
 
 /* Refuses a section that lacks one of its required settings. */
-MUST_CHECK bool layer_check_required(const struct layer *layer, const struct reader *reader);
+[[nodiscard]] bool layer_check_required(const struct layer *layer, const struct reader *reader);
 
 /* Parses the settings of `places` into `target`; `built_ins` fills the empty slots. */
-MUST_CHECK bool layer_parse(const struct layer *layer, const struct layer *built_ins,
-                            struct reader *reader, unsigned places, void *target);
+[[nodiscard]] bool layer_parse(const struct layer *layer, const struct layer *built_ins,
+                               struct reader *reader, unsigned places, void *target);

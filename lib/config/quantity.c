@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_DIGITS = 30 };
+constexpr int MOST_DIGITS = 30;
 
 /* Each reader moves `text` past what it read, and any spaces after that. */
 static bool read_number(const char **text, double *number)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 /* Roughly what keeping a value costs beyond its text, so that short ones count too. */
-enum { VALUE_OVERHEAD = 64 };
+constexpr int VALUE_OVERHEAD = 64;
 
 bool reader_fail(const struct reader *reader, const struct node *node, const char *format, ...)
 {
@@ -14,7 +14,7 @@ bool reader_fail(const struct reader *reader, const struct node *node, const cha
     va_start(arguments, format);
     (void)vsnprintf(problem.text, sizeof problem.text, format, arguments);
     va_end(arguments);
-    if (reader->scope != NULL)
+    if (reader->scope != nullptr)
         error_set(&problem, "%s: %s", reader->scope, problem.text);
     return error_set(reader->err, "%s:%u: %s", reader->path, node->line, problem.text);
 }

@@ -11,7 +11,7 @@ struct reader {
     const char *directory; /* where relative paths start */
     struct holdings *kept; /* lives as long as the config */
     struct error *err;
-    const char *scope; /* the endpoint being read, "defaults", or NULL */
+    const char *scope; /* the endpoint being read, "defaults", or nullptr */
     size_t expanded_bytes;
     json_t *sound_tls; /* its keys are the sets of TLS files that have been checked */
 };
@@ -27,9 +27,9 @@ struct value {
 };
 
 /* Reports "FILE:LINE: scope: problem". Always returns false. */
-bool reader_fail(const struct reader *reader, const struct node *node, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]]
+bool reader_fail(const struct reader *reader, const struct node *node, const char *format, ...);
 
 /* Substitutes into `node`, which must be a scalar. `name` is what errors call it. */
-MUST_CHECK bool reader_expand(struct reader *reader, const char *name, const struct node *node,
-                              struct value *value);
+[[nodiscard]] bool reader_expand(struct reader *reader, const char *name, const struct node *node,
+                                 struct value *value);

@@ -10,10 +10,10 @@
 #define IN_CONFIG(field) .offset = offsetof(struct config, field)
 #define IN_ENDPOINT(field) .offset = offsetof(struct endpoint_config, field)
 
-static const char *const log_formats[] = {"text", "json", NULL};
-static const char *const log_levels[] = {"error", "warning", "info", "debug", NULL};
-static const char *const deliveries[] = {"at_least_once", "at_most_once", NULL};
-static const char *const encodings[] = {"json", "form", NULL};
+static const char *const log_formats[] = {"text", "json", nullptr};
+static const char *const log_levels[] = {"error", "warning", "info", "debug", nullptr};
+static const char *const deliveries[] = {"at_least_once", "at_most_once", nullptr};
+static const char *const encodings[] = {"json", "form", nullptr};
 
 /* A section's rows follow it directly. */
 // clang-format off

@@ -27,14 +27,14 @@ struct setting {
     enum shape shape;
     bool (*parse)(const struct value *value, void *field);
     size_t offset;        /* of the field, in struct config or struct endpoint_config */
-    const char *built_in; /* the default, as YAML; or NULL */
+    const char *built_in; /* the default, as YAML; or nullptr */
     bool required;        /* once its section is there */
     const char *lowest, *highest;
     const char *word;           /* stands for "no number": never, none or unlimited */
-    const char *const *choices; /* ends with NULL */
+    const char *const *choices; /* ends with nullptr */
 };
 
-enum { SETTING_COUNT = 53 };
+constexpr int SETTING_COUNT = 53;
 
 extern const struct setting settings[];
 

@@ -22,7 +22,7 @@ static bool append_variable(const char *name, struct buffer *out, struct error *
 
     const char *value = getenv(name);
 
-    if (value == NULL)
+    if (value == nullptr)
         return error_set(err, "the environment variable %.100s is not set", name);
     buffer_append_text(out, value);
     return true;
@@ -42,7 +42,7 @@ static bool append_file(const char *name, const char *directory, struct buffer *
                         struct error *err)
 {
     char *path = file_resolve(directory, name);
-    struct buffer content = {0};
+    struct buffer content = {};
     bool ok = file_check(path, err) && file_read(path, LIMIT_VALUE_BYTES, &content, err);
     const char *text = text_skip_byte_order_mark(buffer_text(&content));
 

@@ -25,5 +25,5 @@ struct expansion {
 };
 
 /* `out` starts zeroed, and the caller frees its text even on failure. No error quotes a value. */
-MUST_CHECK bool substitute(const char *source, const char *directory, struct expansion *out,
-                           struct error *err);
+[[nodiscard]] bool substitute(const char *source, const char *directory, struct expansion *out,
+                              struct error *err);

@@ -14,14 +14,14 @@ static struct span between(const char *start, const char *end)
 
 bool span_is(struct span span, const char *word)
 {
-    return span.start != NULL && span.length == strlen(word) &&
+    return span.start != nullptr && span.length == strlen(word) &&
            strncasecmp(span.start, word, span.length) == 0;
 }
 
 struct url url_split(const char *text)
 {
     const char *scheme_end = text + strcspn(text, ":/?@ =");
-    struct url url = {0};
+    struct url url = {};
 
     if (strncmp(scheme_end, "://", 3) != 0)
         return url;
@@ -31,11 +31,11 @@ struct url url_split(const char *text)
     const char *path = host + strcspn(host, "/?");
     const char *at = memrchr(host, '@', (size_t)(path - host));
 
-    if (at != NULL) {
+    if (at != nullptr) {
         const char *colon = memchr(host, ':', (size_t)(at - host));
 
-        url.user = between(host, colon != NULL ? colon : at);
-        if (colon != NULL)
+        url.user = between(host, colon != nullptr ? colon : at);
+        if (colon != nullptr)
             url.password = between(colon + 1, at);
         host = at + 1;
     }
@@ -62,7 +62,7 @@ static bool is_host(struct span host)
     for (size_t i = 0; i < host.length; i++) {
         unsigned char c = (unsigned char)host.start[i];
 
-        if (!isalnum(c) && c < 0x80 && strchr(is_address ? ":.%" : "-._", c) == NULL)
+        if (!isalnum(c) && c < 0x80 && strchr(is_address ? ":.%" : "-._", c) == nullptr)
             return false;
     }
     return host.length > 0;
@@ -70,7 +70,7 @@ static bool is_host(struct span host)
 
 static bool is_port(struct span port)
 {
-    long number = strtol(port.start, NULL, 10);
+    long number = strtol(port.start, nullptr, 10);
 
     return strspn(port.start, "0123456789") == port.length && number > 0 && number <= UINT16_MAX;
 }
@@ -78,7 +78,7 @@ static bool is_port(struct span port)
 static bool has_control(struct span encoded)
 {
     for (size_t i = 0; i + 2 < encoded.length; i++)
-        if (encoded.start[i] == '%' && strchr("01", encoded.start[i + 1]) != NULL &&
+        if (encoded.start[i] == '%' && strchr("01", encoded.start[i + 1]) != nullptr &&
             isxdigit((unsigned char)encoded.start[i + 2]))
             return true;
     return false;
@@ -88,16 +88,16 @@ bool url_check(const char *text, struct error *err)
 {
     struct url url = url_split(text);
 
-    if (strchr(text, ' ') != NULL)
+    if (strchr(text, ' ') != nullptr)
         return error_set(err, "a URL cannot hold a space; write %%20");
-    if (strchr(text, '#') != NULL)
+    if (strchr(text, '#') != nullptr)
         return error_set(err, "what follows # is never sent; remove it, or write %%23");
     if (!is_host(url.host))
         return error_set(err, "the URL has no valid host name");
-    if (url.port.start != NULL && !is_port(url.port))
+    if (url.port.start != nullptr && !is_port(url.port))
         return error_set(err, "the port must be from 1 to 65535; in a password, write / as %%2F "
                               "and ? as %%3F");
-    if (url.user.start != NULL && strchr(url.user.start, '@') != url.host.start - 1)
+    if (url.user.start != nullptr && strchr(url.user.start, '@') != url.host.start - 1)
         return error_set(err, "in a user name or password, write @ as %%40");
     if (has_control(url.user) || has_control(url.password))
         return error_set(err, "the user name or password holds a control character");
@@ -114,7 +114,7 @@ char *url_decode(struct span span)
         decoded[out] = *c;
         if (*c == '%' && in + 2 < span.length && isxdigit((unsigned char)c[1]) &&
             isxdigit((unsigned char)c[2])) {
-            decoded[out] = (char)strtol((char[]){c[1], c[2], '\0'}, NULL, 16);
+            decoded[out] = (char)strtol((char[]){c[1], c[2], '\0'}, nullptr, 16);
             in += 2;
         }
     }

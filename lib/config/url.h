@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 struct span {
-    const char *start; /* NULL: absent */
+    const char *start; /* nullptr: absent */
     size_t length;
 };
 
@@ -18,7 +18,7 @@ struct url {
 struct url url_split(const char *text);
 
 /* All but the scheme, which is the caller's to judge. No error quotes the URL. */
-MUST_CHECK bool url_check(const char *text, struct error *err);
+[[nodiscard]] bool url_check(const char *text, struct error *err);
 
 /* Undoes percent-encoding. The caller frees the result. */
 char *url_decode(struct span span);

@@ -37,7 +37,7 @@ bool value_check_one_line(const struct value *value)
 
 static bool is_the_word(const struct value *value)
 {
-    return value->setting->word != NULL && strcasecmp(value->text, value->setting->word) == 0;
+    return value->setting->word != nullptr && strcasecmp(value->text, value->setting->word) == 0;
 }
 
 static bool fail_range(const struct value *value, const char *expected)
@@ -45,8 +45,8 @@ static bool fail_range(const struct value *value, const char *expected)
     const struct setting *setting = value->setting;
 
     return value_fail(value, "expected %s from %s to %s%s%s", expected, setting->lowest,
-                      setting->highest, setting->word != NULL ? ", or " : "",
-                      setting->word != NULL ? setting->word : "");
+                      setting->highest, setting->word != nullptr ? ", or " : "",
+                      setting->word != nullptr ? setting->word : "");
 }
 
 static bool read_within(const struct value *value, bool (*read)(const char *, int64_t *),
@@ -100,10 +100,10 @@ bool value_rate(const struct value *value, void *field)
 bool value_choice(const struct value *value, void *field)
 {
     const char *const *choices = value->setting->choices;
-    struct buffer list = {0};
+    struct buffer list = {};
     unsigned count = 0;
 
-    for (; choices[count] != NULL; count++) {
+    for (; choices[count] != nullptr; count++) {
         if (strcasecmp(value->text, choices[count]) == 0) {
             memcpy(field, &count, sizeof count);
             return true;
@@ -114,7 +114,7 @@ bool value_choice(const struct value *value, void *field)
 
     for (unsigned i = 0; i < count; i++)
         buffer_printf(&list, i == 0 ? "%s" : i + 1 < count ? ", %s" : " or %s", choices[i]);
-    if (closest != NULL)
+    if (closest != nullptr)
         buffer_printf(&list, "; did you mean \"%s\"?", closest);
     value_fail(value, "expected %s", buffer_text(&list));
     buffer_free(&list);
@@ -187,7 +187,7 @@ bool value_database(const struct value *value, void *field)
     if (length == 0 && value->expansion.piece_count > 0)
         return fail_empty(value);
     /* libpq would count them as part of the database's name. */
-    while (url_split(value->text).scheme.start != NULL &&
+    while (url_split(value->text).scheme.start != nullptr &&
            isblank((unsigned char)value->text[length - 1]))
         value->text[--length] = '\0';
     conninfo_add_passwords(value->reader->kept, value->text);
@@ -199,7 +199,7 @@ bool value_file(const struct value *value, void *field)
     char **path = field;
     struct error problem;
 
-    if (strstr(value->text, "-----BEGIN") != NULL)
+    if (strstr(value->text, "-----BEGIN") != nullptr)
         return value_fail(value, "expected the path of a file, not its content");
     if (!value_text(value, path))
         return false;
@@ -212,10 +212,10 @@ bool value_listen(const struct value *value, void *field)
     struct admin_config *admin = field;
     char *host = value->text;
     char *colon = strrchr(host, ':');
-    bool bracketed = colon != NULL && colon - host > 2 && host[0] == '[' && colon[-1] == ']';
+    bool bracketed = colon != nullptr && colon - host > 2 && host[0] == '[' && colon[-1] == ']';
     int64_t port = 0;
 
-    if (colon == NULL || colon == host || !quantity_count(colon + 1, &port) || port < 1 ||
+    if (colon == nullptr || colon == host || !quantity_count(colon + 1, &port) || port < 1 ||
         port > UINT16_MAX ||
         host + bracketed + strcspn(host + bracketed, bracketed ? "[]/ " : ":[]/ ") !=
             colon - bracketed)

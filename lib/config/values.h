@@ -25,11 +25,11 @@ value_parser value_text, value_secret, value_admin_token, value_text_or_blank, v
     value_sender;
 
 /* Reports "FILE:LINE: scope: setting: problem". Always returns false. */
-bool value_fail(const struct value *value, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]]
+bool value_fail(const struct value *value, const char *format, ...);
 
 /* Whether `text` may name a header or a method. */
 bool value_is_token(const char *text);
 
 /* Refuses control characters but the tab: a line break would start a header or an SMTP command. */
-MUST_CHECK bool value_check_one_line(const struct value *value);
+[[nodiscard]] bool value_check_one_line(const struct value *value);

@@ -14,7 +14,9 @@
 #define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
 #define SIGNING_PREFIX "whsec_"
 
-enum { SHORTEST_SIGNING_KEY = 24, LONGEST_SIGNING_KEY = 64, LONGEST_SQL_NAME = 63 };
+constexpr int SHORTEST_SIGNING_KEY = 24;
+constexpr int LONGEST_SIGNING_KEY = 64;
+constexpr int LONGEST_SQL_NAME = 63;
 
 bool value_is_token(const char *text)
 {
@@ -85,24 +87,24 @@ static bool read_status_range(const char *text, struct status_rule *rule)
         rule->highest = rule->lowest + 99;
         return true;
     }
-    rule->lowest = rule->highest = (int)strtol(text, NULL, 10);
+    rule->lowest = rule->highest = (int)strtol(text, nullptr, 10);
     return rule->lowest >= 200;
 }
 
 bool value_status(const struct value *value, void *field)
 {
     struct status_list *list = field;
-    struct status_rule rule = {0};
+    struct status_rule rule = {};
     char *status = value->text;
 
-    if (strchr(status, ' ') != NULL) {
+    if (strchr(status, ' ') != nullptr) {
         rule.method = strsep(&status, " ");
         status += strspn(status, " ");
     }
-    if ((rule.method != NULL && !read_method(rule.method)) || !read_status_range(status, &rule))
+    if ((rule.method != nullptr && !read_method(rule.method)) || !read_status_range(status, &rule))
         return value_fail(value, "expected a list of statuses from 200 to 599, such as "
                                  "[2xx, 409, DELETE 404]");
-    if (list->rules == NULL)
+    if (list->rules == nullptr)
         list->rules = holdings_array(value->reader->kept, value->list_length, sizeof rule);
     list->rules[list->count++] = rule;
     return true;
@@ -141,13 +143,13 @@ bool value_signing_key(const struct value *value, void *field)
                           "with: echo " SIGNING_PREFIX "$(openssl rand -base64 32)",
                           SHORTEST_SIGNING_KEY, LONGEST_SIGNING_KEY);
     holdings_add_secret(kept, value->text, strlen(value->text));
-    if (endpoint->signing_keys == NULL)
+    if (endpoint->signing_keys == nullptr)
         endpoint->signing_keys = holdings_array(kept, value->list_length, sizeof key);
     endpoint->signing_keys[endpoint->signing_key_count++] = key;
     return true;
 }
 
-/* What follows the SQL identifier at `text`, or NULL if there is none. */
+/* What follows the SQL identifier at `text`, or nullptr if there is none. */
 static const char *skip_identifier(const char *text)
 {
     size_t length = 0;
@@ -155,7 +157,7 @@ static const char *skip_identifier(const char *text)
     if (*text == '"') {
         for (text++; text[0] != '"' || text[1] == '"'; length++) {
             if (*text == '\0')
-                return NULL;
+                return nullptr;
             text += *text == '"' ? 2 : 1;
         }
         text++;
@@ -165,7 +167,7 @@ static const char *skip_identifier(const char *text)
              text++)
             length++;
     }
-    return length > 0 && length <= LONGEST_SQL_NAME ? text : NULL;
+    return length > 0 && length <= LONGEST_SQL_NAME ? text : nullptr;
 }
 
 /* The name is pasted into a statement, so nothing else may pass. */
@@ -173,9 +175,9 @@ bool value_function(const struct value *value, void *field)
 {
     const char *rest = skip_identifier(value->text);
 
-    if (rest != NULL && *rest == '.')
+    if (rest != nullptr && *rest == '.')
         rest = skip_identifier(rest + 1);
-    if (rest == NULL || *rest != '\0')
+    if (rest == nullptr || *rest != '\0')
         return value_fail(value, "expected a function's name with no arguments, such as "
                                  "shop.charged or '\"Shop\".\"Charged\"'");
     return value_text(value, field);
@@ -184,13 +186,13 @@ bool value_function(const struct value *value, void *field)
 bool value_sender(const struct value *value, void *field)
 {
     const char *bracket = strrchr(value->text, '<');
-    const char *address = bracket != NULL ? bracket + 1 : value->text;
+    const char *address = bracket != nullptr ? bracket + 1 : value->text;
     const char *at = address + strcspn(address, "@<>,; \t");
     const char *end = *at == '@' ? at + 1 + strcspn(at + 1, "@<>,; \t") : at;
 
     if (!value_text(value, field))
         return false;
-    if (at == address || end <= at + 1 || strcmp(end, bracket != NULL ? ">" : "") != 0)
+    if (at == address || end <= at + 1 || strcmp(end, bracket != nullptr ? ">" : "") != 0)
         return value_fail(value, "expected one address, such as shop@example.com or "
                                  "Shop <shop@example.com>");
     return true;

@@ -14,12 +14,11 @@ struct alarm {
     usec set_for;
 };
 
-static void on_wake(evutil_socket_t fd, short what, void *argument)
+static void on_wake(evutil_socket_t, short what, void *argument)
 {
     struct alarm *alarm = argument;
     usec now = clock_now();
 
-    (void)fd;
     if (what & EV_TIMEOUT)
         alarm->set_for = NEVER;
 

@@ -3,8 +3,6 @@
 
 #include "base/clock.h"
 
-#include <stdbool.h>
-
 struct alarm;
 struct event_base;
 

@@ -10,9 +10,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define BATCH_BYTES ((size_t)1 << 20)
+constexpr size_t BATCH_BYTES = 1 << 20;
 /* Each member of a batch keeps a copy of its response; this bounds them together. */
-#define BATCH_RESPONSE_BYTES ((size_t)16 << 20)
+constexpr size_t BATCH_RESPONSE_BYTES = 16 << 20;
 
 /* A call, with what the relay knows about it. */
 struct errand {
@@ -27,7 +27,7 @@ struct errand {
 
 static bool may_join_batch(const struct request *request)
 {
-    return request->method == NULL && request->path[0] == '\0' && request->headers == NULL &&
+    return request->method == nullptr && request->path[0] == '\0' && request->headers == nullptr &&
            request->content != CONTENT_BYTES;
 }
 
@@ -49,7 +49,7 @@ static void gather(struct lane *lane, struct queue *batch, usec now)
     const struct message *next;
 
     queue_push(batch, queue_pop(&lane->ready));
-    while (batch->count < limit && (next = lane_next_to_send(lane, now)) != NULL) {
+    while (batch->count < limit && (next = lane_next_to_send(lane, now)) != nullptr) {
         limit = MIN(limit, batch_limit_of(next, settings));
         if (batch->count >= limit || batch->bytes + next->bytes > BATCH_BYTES)
             break;
@@ -73,8 +73,8 @@ static struct call *prepare_call(struct lane *lane, usec now)
         .call = {.route = endpoint->route,
                  .requests = errand->requests,
                  .as_batch = settings->batch > 0 && may_join_batch(&message->request),
-                 .keep_response = settings->on_success != NULL || settings->on_failure != NULL ||
-                                  settings->history > 0},
+                 .keep_response = settings->on_success != nullptr ||
+                                  settings->on_failure != nullptr || settings->history > 0},
         .lane = lane,
         .config = config_retain(endpoint->config),
         .settings = settings,
@@ -120,7 +120,7 @@ struct demand caller_start(struct lane *lane, usec now, usec *next)
     struct call_list calls = STAILQ_HEAD_INITIALIZER(calls);
     size_t slots = free_slots(lane, now, next);
 
-    for (; slots > 0 && lane_next_to_send(lane, now) != NULL &&
+    for (; slots > 0 && lane_next_to_send(lane, now) != nullptr &&
            endpoint_take_turn(endpoint, now, next);
          slots--) {
         struct call *call = prepare_call(lane, now);
@@ -195,12 +195,11 @@ static void finish(struct errand *errand, usec now)
     free(errand);
 }
 
-void caller_on_finished(void *relay, struct call_list *finished)
+void caller_on_finished(void *, struct call_list *finished)
 {
     usec now = clock_now();
 
-    (void)relay;
-    for (struct call *call = STAILQ_FIRST(finished), *next; call != NULL; call = next) {
+    for (struct call *call = STAILQ_FIRST(finished), *next; call != nullptr; call = next) {
         next = STAILQ_NEXT(call, link);
         finish((struct errand *)call, now);
     }

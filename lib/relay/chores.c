@@ -8,11 +8,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define PRUNE_INTERVAL (3 * SECOND)
-#define HORIZON_INTERVAL (200 * MILLISECOND)
-#define EMPTY_INTERVAL (20 * MILLISECOND)
+constexpr usec PRUNE_INTERVAL = 3 * SECOND;
+constexpr usec HORIZON_INTERVAL = 200 * MILLISECOND;
+constexpr usec EMPTY_INTERVAL = 20 * MILLISECOND;
 /* How long --until-empty waits for an endpoint that is down. */
-#define PATIENCE (5 * SECOND)
+constexpr usec PATIENCE = 5 * SECOND;
 
 /* Each time is NEVER while that job is unanswered. */
 struct chores {
@@ -40,7 +40,7 @@ static void on_pruned(void *context, const struct answer *answer)
     struct chores *chores = context;
 
     if (!answer->ok)
-        relay_log_failure(chores->relay, NULL, "cannot prune", answer);
+        relay_log_failure(chores->relay, nullptr, "cannot prune", answer);
     chores->prune_at =
         after_rest(answer, answer->ok && upkeep_read_more_to_prune(answer) ? 0 : PRUNE_INTERVAL);
     alarm_wake(chores->alarm);
@@ -53,7 +53,7 @@ static void on_sampled(void *context, const struct answer *answer)
     chores->sample_at = after_rest(answer, HORIZON_INTERVAL);
     alarm_wake(chores->alarm);
     if (!answer->ok) {
-        relay_log_failure(chores->relay, NULL, "cannot read pg_locks", answer);
+        relay_log_failure(chores->relay, nullptr, "cannot read pg_locks", answer);
         chores->candidate = 0;
         return;
     }
@@ -83,7 +83,7 @@ static void on_checked(void *context, const struct answer *answer)
     chores->check_empty_at = after_rest(answer, EMPTY_INTERVAL);
     alarm_wake(chores->alarm);
     if (!answer->ok) {
-        relay_log_failure(relay, NULL, "cannot tell what remains", answer);
+        relay_log_failure(relay, nullptr, "cannot tell what remains", answer);
         return;
     }
 
@@ -92,7 +92,7 @@ static void on_checked(void *context, const struct answer *answer)
     if (remaining.is_busy || relay->is_stopping)
         return;
     if (remaining.has_leftovers) {
-        log_event(LEVEL_WARNING, NULL,
+        log_event(LEVEL_WARNING, nullptr,
                   "nothing more is due, but failed or unroutable messages remain; "
                   "see `outboxd status`");
         relay->exit = RELAY_LEFTOVER;
@@ -111,10 +111,10 @@ static void check_empty(struct chores *chores, usec now)
     for (size_t i = 0; i < count; i++) {
         const struct endpoint *endpoint = relay->owned[i];
 
-        if (endpoint != NULL && health_report_down_at(&endpoint->health) + PATIENCE < now) {
+        if (endpoint != nullptr && health_report_down_at(&endpoint->health) + PATIENCE < now) {
             names[i] = names[given_up];
             names[given_up++] = relay->config->endpoints[i].name;
-        } else if (endpoint != NULL) {
+        } else if (endpoint != nullptr) {
             is_busy |= endpoint->pending.running > 0;
         }
     }

@@ -22,7 +22,7 @@ void endpoint_wake(struct endpoint *endpoint)
 
 bool endpoint_makes_calls(const struct endpoint *endpoint, const struct lane *lane)
 {
-    return lane->phase == PHASE_PENDING && endpoint->route != NULL;
+    return lane->phase == PHASE_PENDING && endpoint->route != nullptr;
 }
 
 bool endpoint_is_quiet(const struct endpoint *endpoint)
@@ -57,7 +57,7 @@ struct demand endpoint_pace_demand(const struct endpoint *endpoint, struct deman
         return demand;
     if (endpoint->pending.due_at == NEVER ||
         !has_come(pacer_next_turn(&endpoint->pacer, rate) - CLAIM_AHEAD, now, next))
-        return (struct demand){0};
+        return (struct demand){};
     if (demand.soon > 0)
         return (struct demand){.soon = MIN(demand.now + demand.soon, turns)};
     return (struct demand){.now = MIN(demand.now, turns)};
@@ -73,7 +73,7 @@ void endpoint_observe(struct endpoint *endpoint, const struct attempt *attempt,
     if (reply->verdict != VERDICT_WITHHELD)
         stats_add_duration(endpoint->stats, reply->duration);
     /* A reload may have made it a function meanwhile. */
-    if (endpoint->route != NULL)
+    if (endpoint->route != nullptr)
         health_observe(&endpoint->health, endpoint->settings, attempt, reply, now);
     if (was_down && !endpoint->health.is_down)
         lane_expect(&endpoint->pending, now, CURSOR_END);
@@ -83,7 +83,7 @@ void endpoint_count_attempt(struct endpoint *endpoint, const struct settled *out
 {
     enum attempt_outcome kind = ATTEMPT_RETRY;
 
-    if (outcome->cause != NULL)
+    if (outcome->cause != nullptr)
         kind = ATTEMPT_DEAD;
     else if (outcome->is_delivered || outcome->phase == PHASE_FINISHING)
         kind = ATTEMPT_DELIVERED;
@@ -181,7 +181,7 @@ static struct lease_report report_of(const struct endpoint *endpoint, usec now)
     return (struct lease_report){
         .epoch = endpoint->epoch,
         .condition = endpoint->condition,
-        .error = endpoint->condition != OK ? endpoint->health.error : NULL,
+        .error = endpoint->condition != OK ? endpoint->health.error : nullptr,
         .calls_left =
             endpoint->is_handing_over ? (int64_t)endpoint->pending.running : NOT_HANDING_OVER,
         .idle_for = has_called ? now - (usec)endpoint->pacer.last_turn : NEVER,
@@ -282,7 +282,7 @@ void endpoint_update(struct endpoint *endpoint, const struct lease *lease, usec 
 
 static void drop_settings(struct endpoint *endpoint)
 {
-    if (endpoint->route != NULL)
+    if (endpoint->route != nullptr)
         route_close(endpoint->route);
     config_release(endpoint->config);
 }
@@ -293,7 +293,7 @@ void endpoint_reload(struct endpoint *endpoint)
     const struct endpoint_config *settings = config_find_endpoint(relay->config, endpoint->name);
     usec now = clock_now();
 
-    if (settings == NULL) {
+    if (settings == nullptr) {
         endpoint_hand_over(endpoint);
         return;
     }
@@ -301,11 +301,11 @@ void endpoint_reload(struct endpoint *endpoint)
     endpoint->config = config_retain(relay->config);
     endpoint->settings = settings;
     endpoint->edition++;
-    endpoint->route = NULL;
+    endpoint->route = nullptr;
     if (settings->kind != ENDPOINT_FUNCTION)
         endpoint->route = route_open(relay->transport, relay->config, settings);
     else
-        endpoint->health = (struct health){0};
+        endpoint->health = (struct health){};
     /* The new file may be the repair. */
     endpoint->health.probe_at = now;
     endpoint_wake(endpoint);
@@ -330,7 +330,7 @@ struct endpoint *endpoint_new(struct relay *relay, const struct lease *lease, us
     lane_init(&endpoint->pending, endpoint, PHASE_PENDING);
     lane_init(&endpoint->finishing, endpoint, PHASE_FINISHING);
     endpoint_reload(endpoint);
-    if (endpoint->route != NULL)
+    if (endpoint->route != nullptr)
         health_inherit(&endpoint->health, lease, now);
     /* A relay that has yet to call it may have better luck. */
     if (endpoint->stats->duration_sum == 0)

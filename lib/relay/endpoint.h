@@ -22,8 +22,8 @@ struct endpoint {
     int64_t epoch;
 
     const struct config *config;
-    const struct endpoint_config *settings; /* NULL if it was leased but never in the file */
-    struct route *route;                    /* NULL for a function */
+    const struct endpoint_config *settings; /* nullptr if it was leased but never in the file */
+    struct route *route;                    /* nullptr for a function */
     unsigned edition;                       /* counts reloads */
     struct stats *stats;
 

@@ -5,20 +5,20 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#define FIRST_PROBE_GAP (100 * MILLISECOND)
-#define LONGEST_PROBE_GAP (2 * SECOND)
-#define STUMBLE (300 * MILLISECOND)
+constexpr usec FIRST_PROBE_GAP = 100 * MILLISECOND;
+constexpr usec LONGEST_PROBE_GAP = 2 * SECOND;
+constexpr usec STUMBLE = 300 * MILLISECOND;
 /* For a 429 that names no time. */
-#define LONGEST_OWN_HOLD MINUTE
+constexpr usec LONGEST_OWN_HOLD = MINUTE;
 /* An outage may spend this many untried messages at once, and more at gaps that double up to this.
  */
-#define UNTRIED_BUDGET 8
-#define UNTRIED_INTERVAL (30 * MINUTE)
-#define ROTATION 4
+constexpr int UNTRIED_BUDGET = 8;
+constexpr usec UNTRIED_INTERVAL = 30 * MINUTE;
+constexpr int ROTATION = 4;
 
 static void note_error(struct health *health, const char *error)
 {
-    snprintf(health->error, sizeof health->error, "%s", error != NULL ? error : "");
+    snprintf(health->error, sizeof health->error, "%s", error != nullptr ? error : "");
 }
 
 void health_mark_down(struct health *health, const char *error, usec now)
@@ -29,7 +29,7 @@ void health_mark_down(struct health *health, const char *error, usec now)
     health->is_down = true;
     health->down_since = health->probe_at = now;
     health->probe_turn = 0;
-    health->probing = (struct probing){0};
+    health->probing = (struct probing){};
 }
 
 void health_inherit(struct health *health, const struct lease *lease, usec now)

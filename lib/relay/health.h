@@ -20,7 +20,7 @@
 #include "store/fleet.h"
 #include "transport/call.h"
 
-enum { HEALTH_WITNESSES = 3 };
+constexpr int HEALTH_WITNESSES = 3;
 
 enum probe { PROBE_OLDEST, PROBE_NEXT, PROBE_NEWEST };
 

@@ -15,14 +15,14 @@
 #include <unistd.h>
 
 /* Without notifications, this is also how long a handover or a pause takes to be noticed. */
-#define INTERVAL (450 * MILLISECOND)
-#define LISTENING_INTERVAL SECOND
-#define HANDOVER_INTERVAL (50 * MILLISECOND)
-#define SHORTEST_INTERVAL (10 * MILLISECOND)
+constexpr usec INTERVAL = 450 * MILLISECOND;
+constexpr usec LISTENING_INTERVAL = SECOND;
+constexpr usec HANDOVER_INTERVAL = 50 * MILLISECOND;
+constexpr usec SHORTEST_INTERVAL = 10 * MILLISECOND;
 /* After an outage, other relays get this long to renew before they are taken to be dead. */
-#define GRACE (1500 * MILLISECOND)
-#define REMINDER (10 * MINUTE)
-#define MOST_ABANDONED 256
+constexpr usec GRACE = 1500 * MILLISECOND;
+constexpr usec REMINDER = 10 * MINUTE;
+constexpr int MOST_ABANDONED = 256;
 
 struct heartbeat_state {
     struct relay *relay;
@@ -84,13 +84,13 @@ const char *heartbeat_trouble(const struct heartbeat_state *state)
         return "this database is a copy; nothing is sent until `outboxd adopt`";
     if (clock_now() >= state->relay->lease_until)
         return "no answer from the database";
-    return NULL;
+    return nullptr;
 }
 
 static void give_up(struct relay *relay, const char *why)
 {
     if (relay->exit != RELAY_UNUSABLE)
-        log_event(LEVEL_ERROR, NULL, "%s", why);
+        log_event(LEVEL_ERROR, nullptr, "%s", why);
     relay->exit = RELAY_UNUSABLE;
     relay_stop(relay);
 }
@@ -103,7 +103,7 @@ static void note_failure(struct heartbeat_state *state, const struct answer *ans
     if (!state->has_served && fleet_lacks_schema(answer)) {
         give_up(relay, "the database has no outbox schema of this version; run `outboxd migrate`");
     } else if (is_new || now >= state->logged_at + REMINDER) {
-        log_rationed(&state->log, LEVEL_ERROR, NULL,
+        log_rationed(&state->log, LEVEL_ERROR, nullptr,
                      "cannot use the database, and will keep trying: %s", answer->error.text);
         state->logged_at = now;
     }
@@ -119,11 +119,11 @@ static void note_failure(struct heartbeat_state *state, const struct answer *ans
 static void note_recovery(struct heartbeat_state *state, const struct fleet_news *news, usec now)
 {
     if (state->is_failing) {
-        log_rationed(&state->log, LEVEL_INFO, NULL, "connected to the database");
+        log_rationed(&state->log, LEVEL_INFO, nullptr, "connected to the database");
         state->may_evict_at = now + GRACE;
     }
     if (news->is_copied && !state->is_copied)
-        log_event(LEVEL_ERROR, NULL,
+        log_event(LEVEL_ERROR, nullptr,
                   "this database is a copy of the one last served; nothing is sent "
                   "until `outboxd adopt`");
     state->is_copied = news->is_copied;
@@ -192,7 +192,7 @@ static void beat(struct heartbeat_state *state, usec now)
     struct relay *relay = state->relay;
     const struct config *config = relay->config;
     const char **names = relay_endpoint_names(relay);
-    struct buffer reports = {0};
+    struct buffer reports = {};
     struct endpoint *endpoint;
 
     TAILQ_FOREACH (endpoint, &relay->endpoints, link) {
@@ -225,11 +225,11 @@ static void beat(struct heartbeat_state *state, usec now)
     free(names);
 }
 
-static void on_left(void *context, const struct answer *answer)
+/* If leaving failed, the row expires. */
+static void on_left(void *context, const struct answer *)
 {
     struct relay *relay = context;
 
-    (void)answer; /* if it failed, the row expires */
     relay->options.on_exit(relay->options.context, relay->exit);
 }
 
@@ -255,11 +255,11 @@ static void try_to_leave(struct heartbeat_state *state, usec now, usec *next)
     } else if ((is_quiet && state->is_failing) ||
                has_come(state->last_busy_at + relay->config->lease, now, next)) {
         if (!is_quiet)
-            log_event(LEVEL_WARNING, NULL,
+            log_event(LEVEL_WARNING, nullptr,
                       "stopping with outcomes that could not be recorded; "
                       "those messages count as possibly sent");
         state->is_leaving = true;
-        on_left(relay, NULL);
+        on_left(relay, nullptr);
     }
 }
 

@@ -20,5 +20,5 @@ void heartbeat_end_session(struct heartbeat_state *state, int64_t pid);
 /* When a heartbeat was last answered, well or badly. */
 usec heartbeat_answered_at(const struct heartbeat_state *state);
 
-/* Why the relay cannot work, or NULL. */
+/* Why the relay cannot work, or nullptr. */
 const char *heartbeat_trouble(const struct heartbeat_state *state);

@@ -12,21 +12,21 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define MEBIBYTE ((size_t)1 << 20)
+constexpr size_t MEBIBYTE = 1 << 20;
 
 /* A lane under its budget always gets one message, so each may be exceeded by that much. */
-#define CLAIM_BYTES (4 * MEBIBYTE)
-#define LANE_BYTES (32 * MEBIBYTE)
-#define RELAY_BYTES (48 * MEBIBYTE)
+constexpr size_t CLAIM_BYTES = 4 * MEBIBYTE;
+constexpr size_t LANE_BYTES = 32 * MEBIBYTE;
+constexpr size_t RELAY_BYTES = 48 * MEBIBYTE;
 /* What a lane may hold once the relay is over its budget, so that others' bodies cannot starve it.
  */
-#define LANE_RESERVE MEBIBYTE
+constexpr size_t LANE_RESERVE = MEBIBYTE;
 
-#define CLAIM_LIMIT 2000
-#define FETCH_LIMIT 3
-#define UNSETTLED_LIMIT 8000
-#define STALE_AFTER (500 * MILLISECOND)
-#define RETRY_PAUSE (100 * MILLISECOND)
+constexpr int CLAIM_LIMIT = 2000;
+constexpr int FETCH_LIMIT = 3;
+constexpr int UNSETTLED_LIMIT = 8000;
+constexpr usec STALE_AFTER = 500 * MILLISECOND;
+constexpr usec RETRY_PAUSE = 100 * MILLISECOND;
 
 /* One claim, for as long as any of its messages is held. */
 struct ticket {
@@ -113,7 +113,7 @@ static void receive_messages(struct ticket *ticket, const struct answer *answer,
 {
     struct lane *lane = ticket->lane;
     size_t count = claim_read_count(answer);
-    struct message **messages = xreallocarray(NULL, count, sizeof *messages);
+    struct message **messages = xreallocarray(nullptr, count, sizeof *messages);
     bool any_ordered = false;
 
     ticket->held += count;
@@ -180,7 +180,7 @@ static void accept_claim(struct lane *lane, const struct answer *answer,
     TAILQ_INSERT_TAIL(&lane->tickets, ticket, link);
     lane->found_at = now;
     relay->commit_time = now - answer->sent_at;
-    if (result->unread == NULL) {
+    if (result->unread == nullptr) {
         receive_messages(ticket, answer, now);
         release_ticket(ticket);
         return;
@@ -264,7 +264,7 @@ static void send_claim(struct lane *lane, size_t max_count, size_t max_bytes, us
     TAILQ_FOREACH (ticket, &lane->tickets, link)
         held_count++;
 
-    int64_t *held = xreallocarray(NULL, held_count, sizeof *held);
+    int64_t *held = xreallocarray(nullptr, held_count, sizeof *held);
     struct claim claim = {
         .endpoint = endpoint->name,
         .phase = lane->phase,
@@ -325,7 +325,7 @@ struct message *lane_next_to_send(struct lane *lane, usec now)
 {
     struct message *message;
 
-    while ((message = queue_first(&lane->ready)) != NULL && !may_send(lane, message, now))
+    while ((message = queue_first(&lane->ready)) != nullptr && !may_send(lane, message, now))
         ledger_add(lane, queue_pop(&lane->ready), now);
     return message;
 }
@@ -357,7 +357,7 @@ void lane_hand_back_stale(struct lane *lane, usec now, usec *next)
     const struct message *first = queue_first(&lane->ready);
 
     /* The parts of a split batch stay, or they would be claimed as one batch again. */
-    if (first != NULL && first->batch_limit == 0 &&
+    if (first != nullptr && first->batch_limit == 0 &&
         has_come(first->ticket->received_at + STALE_AFTER, now, next)) {
         lane_hand_back(lane, now);
         lane->typical_time = 0;

@@ -57,7 +57,7 @@ struct demand {
 };
 
 /* How far ahead a lane claims. */
-#define CLAIM_AHEAD (30 * MILLISECOND)
+constexpr usec CLAIM_AHEAD = 30 * MILLISECOND;
 
 void lane_init(struct lane *lane, struct endpoint *endpoint, enum phase phase);
 
@@ -67,7 +67,7 @@ void lane_expect(struct lane *lane, usec time, struct cursor from);
 /* Claims if there is work, demand and memory. Lowers `*next` to when it should be asked again. */
 void lane_claim(struct lane *lane, struct demand demand, usec now, usec *next);
 
-/* The first ready message, after passing any that must not be sent to the ledger; or NULL. */
+/* The first ready message, after passing any that must not be sent to the ledger; or nullptr. */
 struct message *lane_next_to_send(struct lane *lane, usec now);
 
 void lane_note_start(struct lane *lane, usec now);

@@ -11,7 +11,7 @@ static struct endpoint *adopt_lease(struct relay *relay, struct endpoint *before
     struct endpoint *endpoint = endpoint_new(relay, lease, now);
 
     log_event(LEVEL_DEBUG, endpoint->name, "leased, with epoch %lld", (long long)lease->epoch);
-    if (before != NULL)
+    if (before != nullptr)
         TAILQ_INSERT_BEFORE(before, endpoint, link);
     else
         TAILQ_INSERT_TAIL(&relay->endpoints, endpoint, link);
@@ -30,13 +30,13 @@ bool leases_match(struct relay *relay, const struct answer *answer, int count, u
         struct endpoint *endpoint;
 
         /* A different database may have given the same epoch to another endpoint. */
-        for (; next != NULL && next->epoch <= lease.epoch; next = TAILQ_NEXT(next, link)) {
+        for (; next != nullptr && next->epoch <= lease.epoch; next = TAILQ_NEXT(next, link)) {
             if (next->epoch == lease.epoch && !next->is_lost &&
                 strcmp(next->name, lease.endpoint) == 0)
                 break;
             endpoint_lose(next);
         }
-        if (next != NULL && next->epoch == lease.epoch) {
+        if (next != nullptr && next->epoch == lease.epoch) {
             endpoint = next;
             endpoint->reported = endpoint->reporting;
             next = TAILQ_NEXT(next, link);
@@ -47,7 +47,7 @@ bool leases_match(struct relay *relay, const struct answer *answer, int count, u
         endpoint_update(endpoint, &lease, answer->sent_at, now);
         is_inheriting |= lease.others_calls != NOT_HANDING_OVER;
     }
-    for (; next != NULL; next = TAILQ_NEXT(next, link))
+    for (; next != nullptr; next = TAILQ_NEXT(next, link))
         endpoint_lose(next);
     if (has_new) {
         relay_index_endpoints(relay);
@@ -60,7 +60,7 @@ void leases_free_lost(struct relay *relay)
 {
     bool any = false;
 
-    for (struct endpoint *endpoint = TAILQ_FIRST(&relay->endpoints), *next; endpoint != NULL;
+    for (struct endpoint *endpoint = TAILQ_FIRST(&relay->endpoints), *next; endpoint != nullptr;
          endpoint = next) {
         next = TAILQ_NEXT(endpoint, link);
         if (endpoint->is_lost && endpoint_is_quiet(endpoint)) {

@@ -9,17 +9,17 @@
 #include <sys/param.h>
 
 /* Longer makes fewer commits; shorter, fewer duplicates after a crash. */
-#define GATHER (10 * MILLISECOND)
-#define RETRY_PAUSE (50 * MILLISECOND)
-#define SETTLE_LIMIT 2000
-#define SETTLE_BYTES ((size_t)8 << 20)
+constexpr usec GATHER = 10 * MILLISECOND;
+constexpr usec RETRY_PAUSE = 50 * MILLISECOND;
+constexpr int SETTLE_LIMIT = 2000;
+constexpr size_t SETTLE_BYTES = 8 << 20;
 
 static void log_outcome(struct endpoint *endpoint, const struct settled *outcome)
 {
-    const char *separator = outcome->error != NULL ? ": " : "";
-    const char *error = outcome->error != NULL ? outcome->error : "";
+    const char *separator = outcome->error != nullptr ? ": " : "";
+    const char *error = outcome->error != nullptr ? outcome->error : "";
 
-    if (outcome->cause != NULL)
+    if (outcome->cause != nullptr)
         log_rationed(&endpoint->death_log, LEVEL_ERROR, endpoint->name,
                      "message %lld is dead (%s)%s%s", (long long)outcome->id, outcome->cause,
                      separator, error);
@@ -51,7 +51,7 @@ void ledger_close(struct lane *lane, struct message *message, usec date, usec no
     if (outcome->is_delivered) {
         endpoint->stats->delivered += lane->phase == PHASE_PENDING;
     } else if (outcome->phase != lane->phase) {
-        endpoint->stats->delivered += outcome->cause == NULL;
+        endpoint->stats->delivered += outcome->cause == nullptr;
         if (outcome->phase == PHASE_FINISHING)
             lane_expect(&endpoint->finishing, now,
                         (struct cursor){.run_at = date, .hint_at = NEVER});
@@ -102,7 +102,7 @@ static void on_settled(void *context, const struct answer *answer)
 struct settlement ledger_settlement(const struct lane *lane, const struct queue *messages)
 {
     const struct endpoint_config *settings = lane->endpoint->settings;
-    const struct settled **outcomes = xreallocarray(NULL, messages->count, sizeof *outcomes);
+    const struct settled **outcomes = xreallocarray(nullptr, messages->count, sizeof *outcomes);
     const struct message *message;
     size_t count = 0;
 

@@ -8,15 +8,15 @@
 
 static size_t size_of(const char *text)
 {
-    return text != NULL ? strlen(text) + 1 : 0;
+    return text != nullptr ? strlen(text) + 1 : 0;
 }
 
 static const char *copy_to(char **next, const char *text)
 {
     char *copy = *next;
 
-    if (text == NULL)
-        return NULL;
+    if (text == nullptr)
+        return nullptr;
     *next = stpcpy(copy, text) + 1;
     return copy;
 }
@@ -53,7 +53,7 @@ struct message *message_new(const struct claimed *claimed, int64_t claim, enum p
     request->headers = copy_to(&next, claimed->headers);
     request->body = next;
     request->body_length = claimed->body_length;
-    if (claimed->body != NULL) {
+    if (claimed->body != nullptr) {
         request->content = claimed->is_json ? CONTENT_JSON : CONTENT_BYTES;
         memcpy(next, claimed->body, claimed->body_length);
     }
@@ -91,7 +91,7 @@ struct message *queue_pop(struct queue *queue)
 {
     struct message *message = queue_first(queue);
 
-    if (message != NULL) {
+    if (message != nullptr) {
         STAILQ_REMOVE_HEAD(&queue->list, link);
         queue->count--;
         queue->bytes -= message->bytes;

@@ -38,7 +38,7 @@ struct queue {
 
 void queue_init(struct queue *queue);
 void queue_push(struct queue *queue, struct message *message);
-/* Both give NULL if it is empty. */
+/* Both give nullptr if it is empty. */
 struct message *queue_first(const struct queue *queue);
 struct message *queue_pop(struct queue *queue);
 /* Moves all of `from` to the front of `queue`. */

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "relay/backoff.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -19,12 +20,12 @@ usec outcome_key_lifetime(const struct endpoint_config *settings)
 static void replace(char **text, const char *with)
 {
     free(*text);
-    *text = with != NULL ? xstrdup(with) : NULL;
+    *text = with != nullptr ? xstrdup(with) : nullptr;
 }
 
 static void die(struct settled *outcome, const struct endpoint_config *settings, const char *cause)
 {
-    outcome->phase = settings->on_failure != NULL ? PHASE_FINISHING : PHASE_DEAD;
+    outcome->phase = settings->on_failure != nullptr ? PHASE_FINISHING : PHASE_DEAD;
     outcome->cause = cause;
 }
 
@@ -35,12 +36,12 @@ bool outcome_forbids_sending(struct message *message, const struct endpoint_conf
 
     if (now >= message->expires_at) {
         die(outcome, settings, "expired");
-        if (outcome->error == NULL)
+        if (outcome->error == nullptr)
             replace(&outcome->error, "expires_at passed before it could be sent");
     } else if (now >= message->reached_at + outcome_key_lifetime(settings)) {
         die(outcome, settings, "gave_up");
     }
-    return outcome->cause != NULL;
+    return outcome->cause != nullptr;
 }
 
 static void keep_reply(struct settled *outcome, const struct reply *reply, bool in_full)
@@ -49,7 +50,8 @@ static void keep_reply(struct settled *outcome, const struct reply *reply, bool 
 
     outcome->status = reply->status;
     replace(&outcome->error, reply->error);
-    replace(&outcome->response_headers, outcome->phase == PHASE_FINISHING ? reply->headers : NULL);
+    replace(&outcome->response_headers,
+            outcome->phase == PHASE_FINISHING ? reply->headers : nullptr);
     buffer_truncate(&outcome->response, 0);
     buffer_append(&outcome->response, reply->body.data, length);
 }
@@ -59,6 +61,7 @@ static void note_effect(struct settled *outcome, enum effect effect)
     static const char *const names[] = {
         [EFFECT_NONE] = "none", [EFFECT_REFUSED] = "refused", [EFFECT_UNKNOWN] = "unknown"};
 
+    assert(effect <= EFFECT_UNKNOWN);
     /* A member of a batch that was split has been sent before, and the worse effect stands. */
     for (enum effect worse = effect; worse <= EFFECT_UNKNOWN; worse++)
         if (outcome->effect == names[worse])
@@ -76,7 +79,7 @@ void outcome_from_reply(struct message *message, const struct endpoint_config *s
         return;
     if (reply->verdict == VERDICT_ACCEPTED) {
         outcome->effect = "accepted";
-        outcome->is_delivered = settings->on_success == NULL;
+        outcome->is_delivered = settings->on_success == nullptr;
         if (!outcome->is_delivered)
             outcome->phase = PHASE_FINISHING;
         if (!outcome->is_delivered || settings->history > 0)

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define CATCH_UP (2 * MILLISECOND)
+constexpr usec CATCH_UP = 2 * MILLISECOND;
 
 static double interval(double rate)
 {

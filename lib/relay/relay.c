@@ -14,7 +14,7 @@
 #include <string.h>
 
 /* Beyond any timeout of its own, silence for this long means that a part is stuck. */
-#define STUCK_AFTER MINUTE
+constexpr usec STUCK_AFTER = MINUTE;
 
 struct named_stats {
     const char *name;
@@ -36,12 +36,12 @@ static struct stats *find_stats(const struct relay *relay, const char *name)
 {
     struct named_stats **found = tfind(&(struct named_stats){.name = name}, &relay->stats, by_name);
 
-    return found != NULL ? &(*found)->stats : NULL;
+    return found != nullptr ? &(*found)->stats : nullptr;
 }
 
 struct stats *relay_stats_for(struct relay *relay, const char *name)
 {
-    if (find_stats(relay, name) == NULL) {
+    if (find_stats(relay, name) == nullptr) {
         struct named_stats *entry = xcalloc(1, sizeof *entry);
 
         entry->name = xstrdup(name);
@@ -52,22 +52,22 @@ struct stats *relay_stats_for(struct relay *relay, const char *name)
 
 const struct stats *relay_stats(const struct relay *relay, const char *endpoint)
 {
-    return config_find_endpoint(relay->config, endpoint) != NULL ? find_stats(relay, endpoint)
-                                                                 : NULL;
+    return config_find_endpoint(relay->config, endpoint) != nullptr ? find_stats(relay, endpoint)
+                                                                    : nullptr;
 }
 
 static struct endpoint **place_of(const struct relay *relay, const char *name)
 {
     const struct endpoint_config *settings = config_find_endpoint(relay->config, name);
 
-    return settings != NULL ? &relay->owned[settings - relay->config->endpoints] : NULL;
+    return settings != nullptr ? &relay->owned[settings - relay->config->endpoints] : nullptr;
 }
 
 struct endpoint *relay_find_endpoint(const struct relay *relay, const char *name)
 {
     struct endpoint **place = place_of(relay, name);
 
-    return place != NULL ? *place : NULL;
+    return place != nullptr ? *place : nullptr;
 }
 
 void relay_index_endpoints(struct relay *relay)
@@ -79,14 +79,14 @@ void relay_index_endpoints(struct relay *relay)
     TAILQ_FOREACH (endpoint, &relay->endpoints, link) {
         struct endpoint **place = place_of(relay, endpoint->name);
 
-        if (place != NULL && !endpoint->is_lost)
+        if (place != nullptr && !endpoint->is_lost)
             *place = endpoint;
     }
 }
 
 const char **relay_endpoint_names(const struct relay *relay)
 {
-    const char **names = xreallocarray(NULL, relay->config->endpoint_count, sizeof *names);
+    const char **names = xreallocarray(nullptr, relay->config->endpoint_count, sizeof *names);
 
     for (size_t i = 0; i < relay->config->endpoint_count; i++)
         names[i] = relay->config->endpoints[i].name;
@@ -100,7 +100,7 @@ uint64_t relay_backlog_at_start(const struct relay *relay)
 
 const char *relay_conninfo(const struct relay *relay)
 {
-    return relay->options.database != NULL ? relay->options.database : relay->config->database;
+    return relay->options.database != nullptr ? relay->options.database : relay->config->database;
 }
 
 void relay_log_failure(struct relay *relay, const char *endpoint, const char *doing,
@@ -108,10 +108,10 @@ void relay_log_failure(struct relay *relay, const char *endpoint, const char *do
 {
     bool is_outage = answer->sqlstate[0] == '\0' && answer->sent_at != 0;
 
-    if (relay->store == NULL) /* being freed */
+    if (relay->store == nullptr) /* being freed */
         return;
     heartbeat_soon(relay->heartbeat);
-    if (is_outage || heartbeat_trouble(relay->heartbeat) != NULL)
+    if (is_outage || heartbeat_trouble(relay->heartbeat) != nullptr)
         log_event(LEVEL_DEBUG, endpoint, "%s: %s", doing, answer->error.text);
     else
         log_rationed(&relay->trouble_log, LEVEL_ERROR, endpoint, "%s: %s", doing,
@@ -173,9 +173,9 @@ void relay_free(struct relay *relay)
 {
     struct store *store = relay->store;
 
-    relay->store = NULL;
+    relay->store = nullptr;
     store_free(store);
-    for (struct endpoint *endpoint = TAILQ_FIRST(&relay->endpoints), *next; endpoint != NULL;
+    for (struct endpoint *endpoint = TAILQ_FIRST(&relay->endpoints), *next; endpoint != nullptr;
          endpoint = next) {
         next = TAILQ_NEXT(endpoint, link);
         lane_abandon(&endpoint->pending);
@@ -197,7 +197,7 @@ void relay_reload(struct relay *relay, const struct config *config)
     const struct config *old = relay->config;
 
     use_config(relay, config);
-    if (relay->options.database == NULL && strcmp(old->database, config->database) != 0)
+    if (relay->options.database == nullptr && strcmp(old->database, config->database) != 0)
         store_reconnect(relay->store, config->database);
     config_release(old);
     heartbeat_soon(relay->heartbeat);
@@ -226,7 +226,7 @@ bool relay_is_turning(const struct relay *relay)
 
     /* Functions are left out: they may queue for connections behind others' for any time. */
     TAILQ_FOREACH (endpoint, &relay->endpoints, link) {
-        if (endpoint->route != NULL && is_stuck(&endpoint->pending, now))
+        if (endpoint->route != nullptr && is_stuck(&endpoint->pending, now))
             return false;
     }
     return now < heartbeat_answered_at(relay->heartbeat) + 2 * STUCK_AFTER;
@@ -237,7 +237,7 @@ bool relay_is_healthy(const struct relay *relay, struct error *why)
     const char *trouble = heartbeat_trouble(relay->heartbeat);
     const struct endpoint *endpoint;
 
-    if (trouble != NULL)
+    if (trouble != nullptr)
         return error_set(why, "%s", trouble);
     TAILQ_FOREACH (endpoint, &relay->endpoints, link) {
         if (endpoint->pending.cannot_claim || endpoint->finishing.cannot_claim)

@@ -19,7 +19,7 @@ enum relay_exit {
 };
 
 struct relay_options {
-    const char *database; /* replaces the file's, unless NULL */
+    const char *database; /* replaces the file's, unless nullptr */
     bool until_empty;
     bool counts_backlog; /* for relay_backlog_at_start() */
     /* Called once. The relay may be freed as soon as the callback has returned. */
@@ -48,5 +48,5 @@ bool relay_is_healthy(const struct relay *relay, struct error *why);
 /* How many messages were due when it started; 0 until that is known. */
 uint64_t relay_backlog_at_start(const struct relay *relay);
 
-/* NULL for an endpoint that is not in the file. */
+/* nullptr for an endpoint that is not in the file. */
 const struct stats *relay_stats(const struct relay *relay, const char *endpoint);

@@ -13,12 +13,12 @@
 #include <sys/param.h>
 
 /* Each takes a connection, and other endpoints need some too. */
-#define MOST_TRANSACTIONS 8
-#define CROWDED (FUNCTION_CONNECTIONS * 3 / 5)
+constexpr int MOST_TRANSACTIONS = 8;
+constexpr int CROWDED = FUNCTION_CONNECTIONS * 3 / 5;
 /* A shared transaction holds applications' rows for about this long. */
-#define SHARED_TIME (10 * MILLISECOND)
-#define BRIEF_TIMEOUT (250 * MILLISECOND)
-#define SHARED_LIMIT 500
+constexpr usec SHARED_TIME = 10 * MILLISECOND;
+constexpr usec BRIEF_TIMEOUT = 250 * MILLISECOND;
+constexpr int SHARED_LIMIT = 500;
 
 struct run {
     struct lane *lane;
@@ -50,8 +50,8 @@ static void succeed(struct run *run, const struct answer *answer, usec now)
 
 static char *describe_failure(const struct lane *lane, const struct answer *answer)
 {
-    struct buffer raw = {0};
-    struct buffer printable = {0};
+    struct buffer raw = {};
+    struct buffer printable = {};
 
     buffer_printf(&raw, "%s failed: %s",
                   lane->phase == PHASE_PENDING ? "the function" : "the follow-up",
@@ -143,12 +143,12 @@ static void start_run(struct lane *lane, usec now)
         .lane = lane,
         .started_at = now,
         .date = clock_date(),
-        .has_follow_up = lane->phase == PHASE_PENDING && settings->on_success != NULL,
+        .has_follow_up = lane->phase == PHASE_PENDING && settings->on_success != nullptr,
     };
     queue_init(&run->messages);
     do
         queue_push(&run->messages, queue_pop(&lane->ready));
-    while (run->messages.count < limit && (next = lane_next_to_send(lane, now)) != NULL &&
+    while (run->messages.count < limit && (next = lane_next_to_send(lane, now)) != nullptr &&
            !must_run_alone(lane, next));
 
     struct settlement settlement = ledger_settlement(lane, &run->messages);
@@ -185,7 +185,7 @@ static size_t free_slots(const struct lane *lane, usec now, usec *next)
 
 struct demand runner_start(struct lane *lane, usec now, usec *next)
 {
-    while (free_slots(lane, now, next) > 0 && lane_next_to_send(lane, now) != NULL &&
+    while (free_slots(lane, now, next) > 0 && lane_next_to_send(lane, now) != nullptr &&
            (lane->phase != PHASE_PENDING || endpoint_take_turn(lane->endpoint, now, next)))
         start_run(lane, now);
 

@@ -30,7 +30,7 @@ struct relay {
     struct chores *chores;
 
     TAILQ_HEAD(, endpoint) endpoints; /* one for each lease, in order of epoch */
-    struct endpoint **owned;          /* by place in the file: the newest, or NULL */
+    struct endpoint **owned;          /* by place in the file: the newest, or nullptr */
     void *stats;                      /* a search tree by endpoint name; it outlasts reloads */
 
     usec lease_until; /* no call may start, or go on, past this */
@@ -47,7 +47,7 @@ struct relay {
     struct log_ration trouble_log;
 };
 
-/* The endpoint of that name that this relay last leased, or NULL. */
+/* The endpoint of that name that this relay last leased, or nullptr. */
 struct endpoint *relay_find_endpoint(const struct relay *relay, const char *name);
 
 /* Call after endpoints or the file have changed. */

@@ -5,7 +5,7 @@
 
 enum attempt_outcome { ATTEMPT_DELIVERED, ATTEMPT_RETRY, ATTEMPT_DEAD, ATTEMPT_OUTCOMES };
 
-enum { DURATION_BUCKETS = 14 };
+constexpr int DURATION_BUCKETS = 14;
 
 /* Upper bounds, rising. The last is NEVER. */
 extern const usec stats_duration_bounds[DURATION_BUCKETS];

@@ -8,20 +8,20 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define SLOWEST_POLL (50 * MILLISECOND)
+constexpr usec SLOWEST_POLL = 50 * MILLISECOND;
 /* Also renews the bell, well within the timeout that would take it from a frozen relay. */
-#define SLEEPING_POLL SECOND
+constexpr usec SLEEPING_POLL = SECOND;
 /* It asks for the bell after this much quiet; or this long after it last did, quiet or not. */
-#define LINGER (10 * MILLISECOND)
-#define REST (250 * MILLISECOND)
+constexpr usec LINGER = 10 * MILLISECOND;
+constexpr usec REST = 250 * MILLISECOND;
 /* Transactions that ring commit one at a time. They are crowded once RING_BURST more have come
  * than one every RING_SPACING commits. */
-#define RING_SPACING 3
-#define RING_BURST 5
+constexpr int RING_SPACING = 3;
+constexpr int RING_BURST = 5;
 /* The survey gets one part in this many of a connection's time. */
-#define SURVEY_SHARE 16
-#define LONGEST_SURVEY_PAUSE (10 * SECOND)
-#define WARM (2 * SECOND)
+constexpr int SURVEY_SHARE = 16;
+constexpr usec LONGEST_SURVEY_PAUSE = 10 * SECOND;
+constexpr usec WARM = 2 * SECOND;
 
 struct watch {
     struct relay *relay;
@@ -78,7 +78,7 @@ void watch_on_ring(struct watch *watch, const char *name)
     usec spacing = RING_SPACING * watch->relay->commit_time;
     usec now = clock_now();
 
-    if (endpoint != NULL)
+    if (endpoint != nullptr)
         lane_expect(&endpoint->pending, now, CURSOR_END);
     watch->excess_rings =
         MAX(watch->excess_rings + 1 - (double)(now - watch->rung_at) / (double)MAX(spacing, 1), 0);
@@ -129,7 +129,7 @@ static void on_surveyed(void *context, const struct answer *answer)
     watch->is_surveying = false;
     alarm_wake(watch->alarm);
     if (!answer->ok) {
-        relay_log_failure(watch->relay, NULL, "cannot look for work", answer);
+        relay_log_failure(watch->relay, nullptr, "cannot look for work", answer);
         watch->owes_survey = true;
         watch->may_survey_at = now + 4 * SLOWEST_POLL;
         return;
@@ -141,7 +141,7 @@ static void on_surveyed(void *context, const struct answer *answer)
         struct finding finding = survey_read_finding(answer, i);
         struct endpoint *endpoint = relay_find_endpoint(watch->relay, finding.endpoint);
 
-        if (endpoint != NULL)
+        if (endpoint != nullptr)
             apply_finding(endpoint, &finding, now);
     }
 }
@@ -149,7 +149,7 @@ static void on_surveyed(void *context, const struct answer *answer)
 static void survey(struct watch *watch)
 {
     struct relay *relay = watch->relay;
-    struct buffer epochs = {0};
+    struct buffer epochs = {};
     int64_t oldest_claim = relay->next_claim;
     struct endpoint *endpoint;
 

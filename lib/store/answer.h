@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-enum { JOB_MAX_STATEMENTS = 4 };
+constexpr int JOB_MAX_STATEMENTS = 4;
 
 #define SQLSTATE_READ_ONLY "25006"
 #define SQLSTATE_CANCELED "57014" /* also by statement_timeout */

@@ -50,7 +50,7 @@ void claim_send(struct store *store, const struct claim *claim, answer_callback 
     params_bool(params, claim->recover);
 
     job.statements[READ] =
-        reading(claim->epoch, claim->number, claim->is_call, &(struct claim_result){0});
+        reading(claim->epoch, claim->number, claim->is_call, &(struct claim_result){});
     job.statements[READ].after_commit = true;
     store_run(store, WORK_CLAIM, &job);
 }
@@ -58,7 +58,7 @@ void claim_send(struct store *store, const struct claim *claim, answer_callback 
 void claim_fetch(struct store *store, int64_t epoch, int64_t number,
                  const struct claim_result *result, answer_callback *on_answer, void *context)
 {
-    struct job job = store_job(NULL, on_answer, context);
+    struct job job = store_job(nullptr, on_answer, context);
 
     job.statements[READ] = reading(epoch, number, true, result);
     store_run(store, WORK_READ, &job);
@@ -81,8 +81,8 @@ struct claim_result claim_read_result(const struct answer *answer)
 
     const char *has_more = row_text(&row);
 
-    result.was_refused = has_more == NULL;
-    result.has_more = has_more != NULL && *has_more != 0;
+    result.was_refused = has_more == nullptr;
+    result.has_more = has_more != nullptr && *has_more != 0;
     result.unread = row_bytes(&row, &result.unread_length);
     result.count = (size_t)row_int64(&row, (int64_t)claim_read_count(answer));
     result.unread_bytes = (size_t)row_int64(&row, 0);
@@ -106,7 +106,7 @@ struct claimed claim_read_message(const struct answer *answer, size_t index)
     message.path = row_text(&row);
     message.headers = row_text(&row);
     message.body = row_bytes(&row, &message.body_length);
-    message.is_json = message.body != NULL;
+    message.is_json = message.body != nullptr;
     if (message.is_json) { /* binary jsonb is a version byte, then the text */
         message.body++;
         message.body_length--;

@@ -43,7 +43,7 @@ struct claim_result {
     size_t count;
 
     /* A heavy claim comes without its messages, which claim_fetch() gets. */
-    const char *unread; /* NULL: they are in this answer */
+    const char *unread; /* nullptr: they are in this answer */
     size_t unread_length;
     size_t unread_bytes; /* of their requests */
 };
@@ -62,7 +62,7 @@ struct claimed {
     usec expires_in;  /* or NEVER */
     usec reached_ago; /* since an attempt first may have reached the receiver, or NEVER */
     const char *idempotency_key, *method, *path, *headers;
-    const char *body; /* NULL: none */
+    const char *body; /* nullptr: none */
     size_t body_length;
     bool is_json;
 };

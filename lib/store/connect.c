@@ -10,15 +10,13 @@
 #include <sys/param.h>
 
 /* The least that libpq waits for a silent host. */
-#define SHORTEST_TIMEOUT SECOND
+constexpr usec SHORTEST_TIMEOUT = SECOND;
 
 /* The settings that may each list several hosts. */
 enum { HOST, HOSTADDR, PORT, HOST_LISTS };
 
-static void ignore_notice(void *context, const char *message)
+static void ignore_notice(void *, const char *)
 {
-    (void)context;
-    (void)message;
 }
 
 /* libpq breaks its messages into indented lines. */
@@ -45,17 +43,17 @@ void connect_describe_failure(const PGconn *connection, const PGresult *result, 
     const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
     const char *hint = PQresultErrorField(result, PG_DIAG_MESSAGE_HINT);
 
-    if (message != NULL && hint != NULL)
+    if (message != nullptr && hint != nullptr)
         error_set(err, "%s (%s)", message, hint);
     else
-        error_set(err, "%s", message != NULL ? message : PQerrorMessage(connection));
+        error_set(err, "%s", message != nullptr ? message : PQerrorMessage(connection));
     join_lines(err->text);
 }
 
 static const char *find_option(const PQconninfoOption *options, const char *keyword)
 {
-    for (; options != NULL && options->keyword != NULL; options++)
-        if (strcmp(options->keyword, keyword) == 0 && options->val != NULL)
+    for (; options != nullptr && options->keyword != nullptr; options++)
+        if (strcmp(options->keyword, keyword) == 0 && options->val != nullptr)
             return options->val;
     return "";
 }
@@ -106,7 +104,7 @@ static PGconn *try_hosts(const char *conninfo, const PQconninfoOption *options, 
         {"port", lists[PORT]},
         {"application_name", application_name},
         {"client_encoding", "UTF8"},
-        {NULL, NULL},
+        {nullptr, nullptr},
     };
     const char *keywords[COUNT_OF(settings)];
     const char *values[COUNT_OF(settings)];
@@ -139,22 +137,22 @@ static PGconn *find_server(const char *conninfo, const PQconninfoOption *options
 
         if (PQstatus(connection) == CONNECTION_OK) {
             best_first = (first + (clock_now() - started_at >= SHORTEST_TIMEOUT)) % hosts;
-            PQsetNoticeProcessor(connection, ignore_notice, NULL);
+            PQsetNoticeProcessor(connection, ignore_notice, nullptr);
             return connection;
         }
         if (first == start)
-            connect_describe_failure(connection, NULL, err);
+            connect_describe_failure(connection, nullptr, err);
         PQfinish(connection);
     }
-    return NULL;
+    return nullptr;
 }
 
 PGconn *connect_database(const char *conninfo, const char *application_name, struct error *err)
 {
     if (!conninfo_check(conninfo, err))
-        return NULL;
+        return nullptr;
 
-    PQconninfoOption *options = PQconninfoParse(conninfo, NULL); /* NULL for a bare name */
+    PQconninfoOption *options = PQconninfoParse(conninfo, nullptr); /* nullptr for a bare name */
     PGconn *connection = find_server(conninfo, options, application_name, err);
 
     PQconninfoFree(options);

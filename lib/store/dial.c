@@ -15,7 +15,7 @@ struct dial {
     void *context;
 
     pthread_mutex_t lock;
-    struct event *done; /* NULL once abandoned, which leaves the rest to the thread */
+    struct event *done; /* nullptr once abandoned, which leaves the rest to the thread */
     bool has_ended;
     PGconn *connection;
     struct error error;
@@ -36,7 +36,7 @@ static void *connect_in_thread(void *argument)
     PGconn *connection = connect_database(dial->conninfo, dial->application_name, &dial->error);
 
     pthread_mutex_lock(&dial->lock);
-    bool is_abandoned = dial->done == NULL;
+    bool is_abandoned = dial->done == nullptr;
 
     dial->connection = connection;
     dial->has_ended = true;
@@ -45,7 +45,7 @@ static void *connect_in_thread(void *argument)
     pthread_mutex_unlock(&dial->lock);
     if (is_abandoned)
         destroy(dial);
-    return NULL;
+    return nullptr;
 }
 
 void dial_abandon(struct dial *dial)
@@ -54,22 +54,20 @@ void dial_abandon(struct dial *dial)
     bool has_ended = dial->has_ended;
 
     event_free(dial->done);
-    dial->done = NULL;
+    dial->done = nullptr;
     pthread_mutex_unlock(&dial->lock);
     if (has_ended)
         destroy(dial);
 }
 
-static void on_ended(evutil_socket_t fd, short what, void *argument)
+static void on_ended(evutil_socket_t, short, void *argument)
 {
     struct dial *dial = argument;
 
-    (void)fd;
-    (void)what;
     pthread_mutex_lock(&dial->lock);
     PGconn *connection = dial->connection;
 
-    dial->connection = NULL;
+    dial->connection = nullptr;
     pthread_mutex_unlock(&dial->lock);
     dial->on_done(dial->context, connection, &dial->error);
     dial_abandon(dial);
@@ -90,7 +88,7 @@ struct dial *dial_start(struct event_base *loop, const char *conninfo, const cha
         .done = must(event_new(loop, -1, 0, on_ended, dial)),
     };
 
-    int failure = pthread_create(&thread, NULL, connect_in_thread, dial);
+    int failure = pthread_create(&thread, nullptr, connect_in_thread, dial);
 
     if (failure == 0) {
         pthread_detach(thread);

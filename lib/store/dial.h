@@ -13,7 +13,7 @@
 struct dial;
 struct event_base;
 
-/* Runs on the loop, and ends the dial. It owns `connection`; if that is NULL, `err` says why. */
+/* Runs on the loop, and ends the dial. It owns `connection`; if that is nullptr, `err` says why. */
 typedef void dial_callback(void *context, PGconn *connection, const struct error *err);
 
 struct dial *dial_start(struct event_base *loop, const char *conninfo, const char *application_name,

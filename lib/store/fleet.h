@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 /* In place of a number of calls. */
-enum { NOT_HANDING_OVER = -1 };
+constexpr int NOT_HANDING_OVER = -1;
 
 /* How far the probing of an endpoint that is down has got; health.h explains it. */
 struct probing {

@@ -12,15 +12,18 @@
 #include <string.h>
 
 /* Each statement may come with a BEGIN or COMMIT, and each of those with its preparing. */
-enum { MAX_COMMANDS = 4 * JOB_MAX_STATEMENTS + 4, MAX_PREPARED = 16 };
+constexpr int MAX_COMMANDS = 4 * JOB_MAX_STATEMENTS + 4;
+constexpr int MAX_PREPARED = 16;
 
 /* What a command's result is for, unless it is the index of a statement. */
-enum { FOR_NOTHING = -1, FOR_PREPARING = -2, FOR_BACKEND_PID = -3 };
+constexpr int FOR_NOTHING = -1;
+constexpr int FOR_PREPARING = -2;
+constexpr int FOR_BACKEND_PID = -3;
 
 /* libpq never shrinks its input buffer, so after a result this large only closing frees it. */
-#define LARGE_RESULT (16U << 20)
+constexpr size_t LARGE_RESULT = 16 << 20;
 /* A spare connection closes when unused, so that a burst does not keep the server's slots. */
-#define IDLE_LIMIT MINUTE
+constexpr usec IDLE_LIMIT = MINUTE;
 
 enum state { IDLE, RUNNING, ROLLING_BACK, DROPPED };
 
@@ -40,7 +43,7 @@ struct link {
     unsigned prepared_count;
     unsigned confirmed_count; /* the server skips the rest of a pipeline after an error */
 
-    answer_callback *on_answer; /* NULL: no job */
+    answer_callback *on_answer; /* nullptr: no job */
     void *answer_context;
     usec timeout;
     struct answer answer;
@@ -87,7 +90,7 @@ static void drop_as_broken(struct link *link)
 {
     struct error why;
 
-    connect_describe_failure(link->connection, NULL, &why);
+    connect_describe_failure(link->connection, nullptr, &why);
     link_drop(link, why.text);
 }
 
@@ -98,7 +101,7 @@ static void flush(struct link *link)
     if (unsent < 0)
         drop_as_broken(link);
     else if (unsent > 0)
-        event_add(link->writable, NULL);
+        event_add(link->writable, nullptr);
 }
 
 /* Writes the name under which `sql` is prepared, sending it first if need be; or "". */
@@ -112,7 +115,8 @@ static void prepare(struct link *link, const char *sql, char name[static 24])
     if (link->path != PATH_DIRECT || place == MAX_PREPARED)
         return;
     snprintf(name, 24, "s%u", place);
-    if (place == link->prepared_count && PQsendPrepare(link->connection, name, sql, 0, NULL) == 1) {
+    if (place == link->prepared_count &&
+        PQsendPrepare(link->connection, name, sql, 0, nullptr) == 1) {
         link->prepared[link->prepared_count++] = sql;
         link->statement_of[link->commands_sent++] = FOR_PREPARING;
     }
@@ -128,7 +132,7 @@ static bool send_command(struct link *link, const char *sql, const struct params
 
     for (int i = 0; i < params->count; i++) {
         formats[i] = 1;
-        values[i] = params->lengths[i] < 0 ? NULL : next;
+        values[i] = params->lengths[i] < 0 ? nullptr : next;
         next += params->lengths[i] < 0 ? 0 : params->lengths[i];
     }
     prepare(link, sql, name);
@@ -136,13 +140,13 @@ static bool send_command(struct link *link, const char *sql, const struct params
     if (name[0] != '\0')
         return PQsendQueryPrepared(link->connection, name, params->count, values, params->lengths,
                                    formats, 1) == 1;
-    return PQsendQueryParams(link->connection, sql, params->count, NULL, values, params->lengths,
+    return PQsendQueryParams(link->connection, sql, params->count, nullptr, values, params->lengths,
                              formats, 1) == 1;
 }
 
 static bool send_control(struct link *link, const char *sql)
 {
-    return send_command(link, sql, &(struct params){0}, FOR_NOTHING);
+    return send_command(link, sql, &(struct params){}, FOR_NOTHING);
 }
 
 static void start_pipeline(struct link *link, enum state state)
@@ -176,7 +180,7 @@ void link_send(struct link *link, struct job *job)
     for (int i = 0; sent && i < JOB_MAX_STATEMENTS; i++) {
         struct statement *statement = &job->statements[i];
 
-        if (statement->sql == NULL)
+        if (statement->sql == nullptr)
             continue;
         if (statement->with_login_pid)
             params_int64(&statement->params, link->login_pid);
@@ -185,7 +189,7 @@ void link_send(struct link *link, struct job *job)
         sent = sent && send_command(link, statement->sql, &statement->params, i);
     }
     if (link->path == PATH_UNKNOWN)
-        sent = sent && send_command(link, sql_backend_pid, &(struct params){0}, FOR_BACKEND_PID);
+        sent = sent && send_command(link, sql_backend_pid, &(struct params){}, FOR_BACKEND_PID);
     free_params(job);
     if (sent)
         end_pipeline(link, "COMMIT");
@@ -208,14 +212,14 @@ static void take_parcel(struct link *link, struct parcel *parcel)
     parcel->answer = link->answer;
     for (int i = 0; i < JOB_MAX_STATEMENTS; i++) {
         parcel->answer.results[i] = parcel->results[i] = link->results[i];
-        link->results[i] = NULL;
+        link->results[i] = nullptr;
     }
-    link->on_answer = NULL;
+    link->on_answer = nullptr;
 }
 
 static void deliver_parcel(struct parcel *parcel)
 {
-    if (parcel->on_answer != NULL)
+    if (parcel->on_answer != nullptr)
         parcel->on_answer(parcel->context, &parcel->answer);
     for (int i = 0; i < JOB_MAX_STATEMENTS; i++)
         PQclear(parcel->results[i]);
@@ -233,7 +237,7 @@ static void conclude(struct link *link, enum link_news news)
 static bool holds_large_result(const struct link *link)
 {
     for (int i = 0; i < JOB_MAX_STATEMENTS; i++)
-        if (link->results[i] != NULL && PQresultMemorySize(link->results[i]) > LARGE_RESULT)
+        if (link->results[i] != nullptr && PQresultMemorySize(link->results[i]) > LARGE_RESULT)
             return true;
     return false;
 }
@@ -282,7 +286,7 @@ static void keep_result(struct link *link, PGresult *result)
         link->answer.ok = false;
         connect_describe_failure(link->connection, result, &link->answer.error);
         /* A session that is being ended may have committed first. */
-        if (sqlstate != NULL && severity != NULL && strcmp(severity, "ERROR") == 0)
+        if (sqlstate != nullptr && severity != nullptr && strcmp(severity, "ERROR") == 0)
             snprintf(link->answer.sqlstate, sizeof link->answer.sqlstate, "%s", sqlstate);
     }
     if (statement == FOR_PREPARING && PQresultStatus(result) == PGRES_COMMAND_OK)
@@ -299,12 +303,12 @@ static void keep_result(struct link *link, PGresult *result)
 /* True once the pipeline's end has been read. */
 static bool read_results(struct link *link)
 {
-    /* One NULL follows each result. A second means that there is nothing more to wait for. */
+    /* One nullptr follows each result. A second means that there is nothing more to wait for. */
     for (int nulls = 0; nulls < 2 && !PQisBusy(link->connection);) {
         PGresult *result = PQgetResult(link->connection);
 
-        nulls = result == NULL ? nulls + 1 : 0;
-        if (result == NULL)
+        nulls = result == nullptr ? nulls + 1 : 0;
+        if (result == nullptr)
             continue;
         if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
             PQclear(result);
@@ -326,17 +330,15 @@ static bool consume_input(PGconn *connection)
         if (PQconsumeInput(connection) != 1)
             return false;
         tls = PQsslStruct(connection, "OpenSSL");
-    } while (tls != NULL && SSL_pending(tls) > 0);
+    } while (tls != nullptr && SSL_pending(tls) > 0);
     return true;
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *argument)
+static void on_readable(evutil_socket_t, short, void *argument)
 {
     struct link *link = argument;
     PGnotify *notification;
 
-    (void)fd;
-    (void)what;
     if (!consume_input(link->connection)) {
         drop_as_broken(link);
         return;
@@ -347,8 +349,8 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 
     if (is_waiting && !has_synced)
         expect_within(link, link->timeout);
-    while ((notification = PQnotifies(link->connection)) != NULL) {
-        if (link->options->on_notification != NULL)
+    while ((notification = PQnotifies(link->connection)) != nullptr) {
+        if (link->options->on_notification != nullptr)
             link->options->on_notification(link->options->context, notification->relname,
                                            notification->extra);
         PQfreemem(notification);
@@ -359,23 +361,19 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
         on_synced(link);
 }
 
-static void on_writable(evutil_socket_t fd, short what, void *argument)
+static void on_writable(evutil_socket_t, short, void *argument)
 {
     struct link *link = argument;
 
-    (void)fd;
-    (void)what;
     expect_within(link, link->timeout);
     flush(link);
 }
 
-static void on_deadline(evutil_socket_t fd, short what, void *argument)
+static void on_deadline(evutil_socket_t, short, void *argument)
 {
     struct link *link = argument;
     bool is_silent = link->state == RUNNING || link->state == ROLLING_BACK;
 
-    (void)fd;
-    (void)what;
     note_failure(link, "the database did not answer in time");
     conclude(link, is_silent ? LINK_ASTRAY : LINK_CLOSED);
 }
@@ -397,7 +395,7 @@ struct link *link_new(struct event_base *loop, PGconn *connection, bool is_spare
         .writable = must(event_new(loop, socket, EV_WRITE, on_writable, link)),
         .deadline = must(evtimer_new(loop, on_deadline, link)),
     };
-    event_add(link->readable, NULL);
+    event_add(link->readable, nullptr);
     fall_idle(link);
     if (PQsetnonblocking(connection, 1) != 0 || PQenterPipelineMode(connection) != 1)
         drop_as_broken(link);

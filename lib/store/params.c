@@ -14,13 +14,13 @@ static void append_uint32(struct buffer *buffer, uint32_t value)
 void params_bytes(struct params *params, const void *bytes, size_t length)
 {
     assert(params->count < PARAMS_MAX);
-    params->lengths[params->count++] = bytes != NULL ? (int)length : -1;
+    params->lengths[params->count++] = bytes != nullptr ? (int)length : -1;
     buffer_append(&params->bytes, bytes, length);
 }
 
 void params_text(struct params *params, const char *text)
 {
-    params_bytes(params, text, text != NULL ? strlen(text) : 0);
+    params_bytes(params, text, text != nullptr ? strlen(text) : 0);
 }
 
 void params_int64(struct params *params, int64_t value)
@@ -33,7 +33,7 @@ void params_int64(struct params *params, int64_t value)
 void params_int64_unless(struct params *params, int64_t value, int64_t null)
 {
     if (value == null)
-        params_bytes(params, NULL, 0);
+        params_bytes(params, nullptr, 0);
     else
         params_int64(params, value);
 }
@@ -90,14 +90,14 @@ void params_free(struct params *params)
 void array_bytes(struct array *array, const void *bytes, size_t length)
 {
     array->count++;
-    append_uint32(&array->elements, bytes != NULL ? (uint32_t)length : UINT32_MAX);
-    if (bytes != NULL)
+    append_uint32(&array->elements, bytes != nullptr ? (uint32_t)length : UINT32_MAX);
+    if (bytes != nullptr)
         buffer_append(&array->elements, bytes, length);
 }
 
 void array_text(struct array *array, const char *text)
 {
-    array_bytes(array, text, text != NULL ? strlen(text) : 0);
+    array_bytes(array, text, text != nullptr ? strlen(text) : 0);
 }
 
 void array_int64(struct array *array, int64_t value)
@@ -110,7 +110,7 @@ void array_int64(struct array *array, int64_t value)
 void array_int64_unless(struct array *array, int64_t value, int64_t null)
 {
     if (value == null)
-        array_bytes(array, NULL, 0);
+        array_bytes(array, nullptr, 0);
     else
         array_int64(array, value);
 }

@@ -9,18 +9,17 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 
-enum { PARAMS_MAX = 20 };
+constexpr int PARAMS_MAX = 20;
 
 /* PostgreSQL counts time from 2000. */
-#define POSTGRES_EPOCH (946684800 * SECOND)
+constexpr usec POSTGRES_EPOCH = 946684800 * SECOND;
 
 struct params {
     struct buffer bytes;
     int count;
-    int lengths[PARAMS_MAX]; /* -1: NULL */
+    int lengths[PARAMS_MAX]; /* -1: SQL's NULL */
 };
 
 /* The values are PostgreSQL's type OIDs. */
@@ -39,7 +38,7 @@ struct array {
     struct buffer elements;
 };
 
-/* A NULL pointer is SQL's NULL. */
+/* A null pointer is SQL's NULL. */
 void params_bytes(struct params *params, const void *bytes, size_t length);
 void params_text(struct params *params, const char *text);
 void params_int64(struct params *params, int64_t value);

@@ -8,9 +8,9 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#define REDIAL_PAUSE (250 * MILLISECOND)
+constexpr usec REDIAL_PAUSE = 250 * MILLISECOND;
 /* With some connections open, the refusal is most likely the server's limit. */
-#define REDIAL_PAUSE_WHEN_OPEN (5 * SECOND)
+constexpr usec REDIAL_PAUSE_WHEN_OPEN = 5 * SECOND;
 
 struct waiting_job {
     STAILQ_ENTRY(waiting_job) next;
@@ -49,7 +49,7 @@ static void refuse_waiting_jobs(struct pool *pool, const struct error *why)
     struct job_queue refused = STAILQ_HEAD_INITIALIZER(refused);
 
     STAILQ_CONCAT(&refused, &pool->queue);
-    for (struct waiting_job *waiting = STAILQ_FIRST(&refused), *next; waiting != NULL;
+    for (struct waiting_job *waiting = STAILQ_FIRST(&refused), *next; waiting != nullptr;
          waiting = next) {
         next = STAILQ_NEXT(waiting, next);
         job_refuse(&waiting->job, why);
@@ -62,14 +62,14 @@ static void on_link_news(void *context, struct link *link, enum link_news news)
     struct pool *pool = context;
 
     if (news != LINK_IDLE) {
-        if (pool->options.on_closed != NULL)
+        if (pool->options.on_closed != nullptr)
             pool->options.on_closed(pool->options.context, link_login_pid(link));
-        *place_of(pool, link) = NULL;
+        *place_of(pool, link) = nullptr;
         link_free(link);
         if (--pool->open_count == 0)
             evtimer_del(pool->redial);
         for (unsigned i = 0; news == LINK_ASTRAY && i < pool->options.size; i++)
-            if (pool->links[i] != NULL && link_is_idle(pool->links[i]))
+            if (pool->links[i] != nullptr && link_is_idle(pool->links[i]))
                 link_drop(pool->links[i], "another connection went astray");
     }
     dispatch(pool);
@@ -79,9 +79,9 @@ static void on_dialled(void *context, PGconn *connection, const struct error *er
 {
     struct pool *pool = context;
 
-    pool->dial = NULL;
-    if (connection != NULL) {
-        struct link **place = place_of(pool, NULL);
+    pool->dial = nullptr;
+    if (connection != nullptr) {
+        struct link **place = place_of(pool, nullptr);
 
         *place = link_new(pool->loop, connection, place != pool->links, &pool->options,
                           on_link_news, pool);
@@ -102,7 +102,7 @@ static void dispatch(struct pool *pool)
 {
     /* The lowest places go first, so that the others fall idle and close. */
     for (unsigned i = 0; i < pool->options.size && !STAILQ_EMPTY(&pool->queue); i++) {
-        if (pool->links[i] != NULL && link_is_idle(pool->links[i])) {
+        if (pool->links[i] != nullptr && link_is_idle(pool->links[i])) {
             struct waiting_job *waiting = STAILQ_FIRST(&pool->queue);
 
             STAILQ_REMOVE_HEAD(&pool->queue, next);
@@ -111,15 +111,13 @@ static void dispatch(struct pool *pool)
         }
     }
     if (!STAILQ_EMPTY(&pool->queue) && pool->open_count < pool->options.size &&
-        pool->dial == NULL && !evtimer_pending(pool->redial, NULL))
+        pool->dial == nullptr && !evtimer_pending(pool->redial, nullptr))
         pool->dial =
             dial_start(pool->loop, pool->conninfo, pool->application_name, on_dialled, pool);
 }
 
-static void on_redial(evutil_socket_t fd, short what, void *pool)
+static void on_redial(evutil_socket_t, short, void *pool)
 {
-    (void)fd;
-    (void)what;
     dispatch(pool);
 }
 
@@ -141,16 +139,16 @@ struct pool *pool_new(struct event_base *loop, const struct pool_options *option
 
 static void abandon_dial(struct pool *pool)
 {
-    if (pool->dial != NULL)
+    if (pool->dial != nullptr)
         dial_abandon(pool->dial);
-    pool->dial = NULL;
+    pool->dial = nullptr;
 }
 
 void pool_free(struct pool *pool)
 {
     abandon_dial(pool);
     for (unsigned i = 0; i < pool->options.size; i++)
-        if (pool->links[i] != NULL)
+        if (pool->links[i] != nullptr)
             link_free(pool->links[i]);
     refuse_waiting_jobs(pool, &(struct error){"the connection was closed"});
     event_free(pool->redial);
@@ -177,7 +175,7 @@ void pool_reconnect(struct pool *pool, const char *conninfo)
     pool->conninfo = copy;
     abandon_dial(pool);
     for (unsigned i = 0; i < pool->options.size; i++)
-        if (pool->links[i] != NULL)
+        if (pool->links[i] != nullptr)
             link_drop(pool->links[i], "the connection was dropped");
     dispatch(pool);
 }

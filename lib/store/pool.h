@@ -28,7 +28,7 @@ struct pool_options {
 };
 
 struct statement {
-    const char *sql; /* static; NULL: none */
+    const char *sql; /* static; nullptr: none */
     struct params params;
     bool after_commit;   /* commits what came before, and starts a second transaction */
     bool with_login_pid; /* adds a last parameter, the bigint that outbox.listen explains */

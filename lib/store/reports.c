@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
-static const usec time_to_answer = 15 * SECOND;
-static const usec time_to_count = 2 * MINUTE;
+constexpr usec TIME_TO_ANSWER = 15 * SECOND;
+constexpr usec TIME_TO_COUNT = 2 * MINUTE;
 
 /* Apart, so that no search through millions of messages delays a scrape. */
 enum lane { MONITORING, OPERATING, LANES };
@@ -115,7 +115,7 @@ void reports_run(struct reports *reports, const struct report_request *request,
 {
     const struct recipe *recipe = &recipes[request->kind];
     struct caller *caller = xmalloc(sizeof *caller);
-    usec limit = request->kind == REPORT_STATUS ? time_to_count : time_to_answer;
+    usec limit = request->kind == REPORT_STATUS ? TIME_TO_COUNT : TIME_TO_ANSWER;
     struct job job = {.statements = {{.sql = sql_admin_limit_time}, {.sql = recipe->sql}},
                       .timeout = limit + SECOND,
                       .on_answer = on_answer,

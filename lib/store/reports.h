@@ -8,8 +8,6 @@
 
 #include "base/clock.h"
 
-#include <stdbool.h>
-
 struct event_base;
 struct reports;
 
@@ -29,8 +27,8 @@ enum report_kind {
 /* Each kind reads the fields that it needs. */
 struct report_request {
     enum report_kind kind;
-    const char *endpoint; /* NULL: all */
-    const char *state;    /* NULL: any */
+    const char *endpoint; /* nullptr: all */
+    const char *state;    /* nullptr: any */
     int64_t status;       /* 0: any */
     int64_t limit;
     int64_t id;

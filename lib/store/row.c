@@ -12,7 +12,7 @@ const char *row_bytes(struct row *row, size_t *length)
 
     *length = (size_t)PQgetlength(row->result, row->index, column);
     if (*length == 0 && PQgetisnull(row->result, row->index, column))
-        return NULL;
+        return nullptr;
     return PQgetvalue(row->result, row->index, column);
 }
 
@@ -29,7 +29,7 @@ int64_t row_int64(struct row *row, int64_t if_null)
     uint64_t wire;
     const char *bytes = row_bytes(row, &length);
 
-    if (bytes == NULL)
+    if (bytes == nullptr)
         return if_null;
     assert(length == sizeof wire);
     memcpy(&wire, bytes, sizeof wire);
@@ -49,5 +49,5 @@ bool row_bool(struct row *row)
 {
     const char *bytes = row_text(row);
 
-    return bytes != NULL && *bytes != 0;
+    return bytes != nullptr && *bytes != 0;
 }

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 
 #include <libpq-fe.h>
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,7 +13,7 @@ struct row {
     int column; /* the next to read */
 };
 
-/* NULL for SQL's NULL. A NUL follows the bytes, which last as long as the result. */
+/* nullptr for SQL's NULL. A NUL follows the bytes, which last as long as the result. */
 const char *row_bytes(struct row *row, size_t *length);
 const char *row_text(struct row *row);
 

@@ -9,7 +9,7 @@
 
 #define LOCK_NOT_AVAILABLE "55P03"
 
-enum { MIGRATE_TRIES = 60 };
+constexpr int MIGRATE_TRIES = 60;
 
 static const char *const scripts[] = {migration_0001};
 
@@ -25,7 +25,7 @@ static bool query_version(struct session *session, const char *sql, int *version
 {
     struct rows *rows = session_query(session, sql, NO_VALUES, err);
 
-    if (rows == NULL)
+    if (rows == nullptr)
         return false;
     *version = (int)rows_int64(rows, 0, "version");
     rows_free(rows);

@@ -22,8 +22,8 @@ struct session *session_open(const char *conninfo, struct error *err)
 {
     PGconn *connection = connect_database(conninfo, "outboxd command", err);
 
-    if (connection == NULL)
-        return NULL;
+    if (connection == nullptr)
+        return nullptr;
 
     struct session *session = xcalloc(1, sizeof *session);
 
@@ -33,7 +33,7 @@ struct session *session_open(const char *conninfo, struct error *err)
 
 void session_close(struct session *session)
 {
-    if (session == NULL)
+    if (session == nullptr)
         return;
     PQfinish(session->connection);
     free(session);
@@ -49,10 +49,11 @@ static bool succeeded(struct session *session, const PGresult *result, struct er
     const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
 
-    snprintf(session->sqlstate, sizeof session->sqlstate, "%s", sqlstate != NULL ? sqlstate : "");
+    snprintf(session->sqlstate, sizeof session->sqlstate, "%s",
+             sqlstate != nullptr ? sqlstate : "");
     connect_describe_failure(session->connection, result, err);
     /* Of bad JSON, only the detail says what is wrong. */
-    if (detail != NULL && session_failed_with(session, SQLSTATE_DATA_EXCEPTION))
+    if (detail != nullptr && session_failed_with(session, SQLSTATE_DATA_EXCEPTION))
         error_set(err, "%s: %s", err->text, detail);
     return false;
 }
@@ -85,19 +86,19 @@ struct rows *session_query(struct session *session, const char *sql, struct valu
     bool stands_alone = PQtransactionStatus(session->connection) == PQTRANS_IDLE;
 
     if (stands_alone && !session_begin(session, err))
-        return NULL;
+        return nullptr;
 
     struct rows *rows = xmalloc(sizeof *rows);
 
-    rows->result = PQexecParams(session->connection, sql, (int)values.count, NULL, values.items,
-                                NULL, NULL, 0);
+    rows->result = PQexecParams(session->connection, sql, (int)values.count, nullptr, values.items,
+                                nullptr, nullptr, 0);
 
     bool ok = succeeded(session, rows->result, err);
 
     if (stands_alone ? session_end(session, ok, err) : ok)
         return rows;
     rows_free(rows);
-    return NULL;
+    return nullptr;
 }
 
 bool session_each_row(struct session *session, const char *sql, struct values values,
@@ -108,11 +109,11 @@ bool session_each_row(struct session *session, const char *sql, struct values va
     bool ok = true;
 
     /* No BEGIN: a pager may keep `visit` waiting for longer than a transaction may idle. */
-    if (!PQsendQueryParams(session->connection, sql, (int)values.count, NULL, values.items, NULL,
-                           NULL, 0))
-        return succeeded(session, NULL, err);
+    if (!PQsendQueryParams(session->connection, sql, (int)values.count, nullptr, values.items,
+                           nullptr, nullptr, 0))
+        return succeeded(session, nullptr, err);
     PQsetSingleRowMode(session->connection);
-    while ((row.result = PQgetResult(session->connection)) != NULL) {
+    while ((row.result = PQgetResult(session->connection)) != nullptr) {
         if (PQresultStatus(row.result) == PGRES_SINGLE_TUPLE)
             visit(&row, context);
         else
@@ -138,7 +139,7 @@ const char *rows_text(const struct rows *rows, size_t row, const char *column)
 
     assert(number >= 0 && row < rows_count(rows));
     if (PQgetisnull(rows->result, (int)row, number))
-        return NULL;
+        return nullptr;
     return PQgetvalue(rows->result, (int)row, number);
 }
 
@@ -146,19 +147,19 @@ int64_t rows_int64(const struct rows *rows, size_t row, const char *column)
 {
     const char *text = rows_text(rows, row, column);
 
-    return text != NULL ? strtoll(text, NULL, 10) : 0;
+    return text != nullptr ? strtoll(text, nullptr, 10) : 0;
 }
 
 bool rows_bool(const struct rows *rows, size_t row, const char *column)
 {
     const char *text = rows_text(rows, row, column);
 
-    return text != NULL && text[0] == 't';
+    return text != nullptr && text[0] == 't';
 }
 
 void rows_free(struct rows *rows)
 {
-    if (rows == NULL)
+    if (rows == nullptr)
         return;
     PQclear(rows->result);
     free(rows);

@@ -42,7 +42,8 @@ static void add_claim(struct columns *columns, const struct settled *message)
 static void add_response(struct columns *columns, const struct settled *message)
 {
     array_int64_unless(&columns->statuses, message->status, 0);
-    array_bytes(&columns->responses, message->status != 0 ? buffer_text(&message->response) : NULL,
+    array_bytes(&columns->responses,
+                message->status != 0 ? buffer_text(&message->response) : nullptr,
                 message->response.length);
 }
 
@@ -151,7 +152,7 @@ static struct statement for_unfinished(const struct settlement *settlement)
 void settle_send(struct store *store, const struct settlement *settlement,
                  answer_callback *on_answer, void *context)
 {
-    struct job job = store_job(NULL, on_answer, context);
+    struct job job = store_job(nullptr, on_answer, context);
     struct statement *next = job.statements;
     size_t delivered = 0;
 
@@ -184,7 +185,7 @@ void settle_by_function(struct store *store, enum store_work work,
     if (settlement->phase == PHASE_PENDING) {
         run->sql = sql_run_function;
         params_text(&run->params, settlement->function);
-        params_bool(&run->params, settlement->on_success != NULL);
+        params_bool(&run->params, settlement->on_success != nullptr);
     } else {
         run->sql = sql_run_follow_ups;
         params_text(&run->params, settlement->on_success);
@@ -195,7 +196,7 @@ void settle_by_function(struct store *store, enum store_work work,
 
 bool settle_was_locked_out(const struct answer *answer, int64_t id)
 {
-    for (int i = 0; i < JOB_MAX_STATEMENTS && answer->results[i] != NULL; i++)
+    for (int i = 0; i < JOB_MAX_STATEMENTS && answer->results[i] != nullptr; i++)
         for (int index = 0; index < PQntuples(answer->results[i]); index++)
             if (row_int64(&(struct row){.result = answer->results[i], .index = index}, 0) == id)
                 return true;

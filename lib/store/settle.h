@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 #include "store/claim.h"
 
-#define KEEP_PLACE ((usec)-1)
+constexpr usec KEEP_PLACE = -1;
 
 /* What became of one claimed message. */
 struct settled {
@@ -18,7 +18,7 @@ struct settled {
     bool is_delivered; /* it leaves the table; only `status` and `response` matter, for history */
     enum phase phase;
     const char *cause;  /* rejected, gave_up or expired, if it has died */
-    const char *effect; /* none, refused, unknown or accepted; NULL if it was not attempted */
+    const char *effect; /* none, refused, unknown or accepted; nullptr if it was not attempted */
     usec delay;         /* or KEEP_PLACE, which also spends none of its retry budget */
     int status;         /* 0: none */
     char *error;

@@ -47,7 +47,7 @@ struct store *store_new(struct event_base *loop, const char *conninfo, const cha
             .conninfo = conninfo,
             .application_name = name,
             .size = pool_sizes[work],
-            .on_notification = work == WORK_HEARTBEAT ? on_notification : NULL,
+            .on_notification = work == WORK_HEARTBEAT ? on_notification : nullptr,
             .on_closed = on_closed,
             .context = &store->listener,
         };

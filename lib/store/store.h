@@ -25,7 +25,7 @@ enum store_work {
 };
 
 /* The connections of WORK_FUNCTIONS. WORK_EXPRESS has a few more, for when these all hang. */
-enum { FUNCTION_CONNECTIONS = 20 };
+constexpr int FUNCTION_CONNECTIONS = 20;
 
 struct store_listener {
     void (*on_ring)(void *context, const char *endpoint); /* the doorbell */

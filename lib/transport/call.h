@@ -6,7 +6,6 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 
-#include <stdbool.h>
 #include <sys/queue.h>
 
 enum content { CONTENT_NONE, CONTENT_JSON, CONTENT_BYTES };
@@ -14,11 +13,11 @@ enum content { CONTENT_NONE, CONTENT_JSON, CONTENT_BYTES };
 /* What one message sends. The database has checked each part. */
 struct request {
     const char *idempotency_key;
-    const char *method;  /* NULL: the endpoint's */
+    const char *method;  /* nullptr: the endpoint's */
     const char *path;    /* "": none */
-    const char *headers; /* "Name: value" lines joined by "\n", or NULL */
+    const char *headers; /* "Name: value" lines joined by "\n", or nullptr */
     enum content content;
-    const char *body; /* never NULL; a NUL follows it */
+    const char *body; /* never nullptr; a NUL follows it */
     size_t body_length;
 };
 
@@ -46,7 +45,8 @@ enum sign {
     SIGN_NOT_READY,   /* no message can go, whatever it holds: the token server or login fails */
 };
 
-enum { RESPONSE_LIMIT = 1 << 20, RESPONSE_EXCERPT = 2048 };
+constexpr int RESPONSE_LIMIT = 1 << 20;
+constexpr int RESPONSE_EXCERPT = 2048;
 
 /* Secrets are already redacted from every part. */
 struct reply {
@@ -56,7 +56,7 @@ struct reply {
     int status;       /* 0: no answer */
     usec retry_after; /* 0: not given; at most a day */
     usec duration;
-    char *error; /* one printable line, such as "HTTP 422"; NULL when accepted */
+    char *error; /* one printable line, such as "HTTP 422"; nullptr when accepted */
 
     /* With `keep_response`, up to RESPONSE_LIMIT. Without, RESPONSE_EXCERPT of a failure. Empty if
      * it broke off, because half of an answer can read as another answer. */

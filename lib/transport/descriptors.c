@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 /* For the relay, and for the event loops of the sender threads. */
-enum { RESERVED = 56 };
+constexpr int RESERVED = 56;
 
-enum { PRESIZED = 16384 };
+constexpr int PRESIZED = 16384;
 
 /* In a process with threads, each doubling of the kernel's descriptor table stalls the thread that
  * causes it for tens of milliseconds. That must not be a sender, in the middle of a burst. */

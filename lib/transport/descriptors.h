@@ -7,17 +7,14 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* What libcurl holds open: a socket pair to wake each multi handle; a pair and the resolver's
  * socket during a name lookup; a socket for each address family while it connects. */
-enum {
-    DESCRIPTORS_MULTI = 2,
-    DESCRIPTORS_LOOKUP = 3,
-    DESCRIPTORS_DIAL = 2,
-    DESCRIPTORS_SOCKET = 1
-};
+constexpr int DESCRIPTORS_MULTI = 2;
+constexpr int DESCRIPTORS_LOOKUP = 3;
+constexpr int DESCRIPTORS_DIAL = 2;
+constexpr int DESCRIPTORS_SOCKET = 1;
 
 #define DESCRIPTORS_EXHAUSTED "not sent: out of file descriptors; raise LimitNOFILE or ulimit -n"
 

@@ -17,6 +17,6 @@ struct digest digest_hmac(const void *key, size_t key_length, const void *bytes,
 {
     struct digest digest;
 
-    must(HMAC(EVP_sha256(), key, (int)key_length, bytes, length, digest.bytes, NULL));
+    must(HMAC(EVP_sha256(), key, (int)key_length, bytes, length, digest.bytes, nullptr));
     return digest;
 }

@@ -8,12 +8,12 @@
 #include <unistd.h>
 
 /* Long enough for the resolver to give up on one name server, after 5 s, and ask the next. */
-#define CONNECT_TIMEOUT (10 * SECOND)
+constexpr usec CONNECT_TIMEOUT = 10 * SECOND;
 
 static bool environment_names_proxy(void)
 {
-    for (char **variable = environ; *variable != NULL; variable++)
-        if (strcasestr(*variable, "_proxy=") != NULL)
+    for (char **variable = environ; *variable != nullptr; variable++)
+        if (strcasestr(*variable, "_proxy=") != nullptr)
             return true;
     return false;
 }
@@ -37,7 +37,7 @@ CURL *easy_new(const struct route *route, const char *protocols, char *error)
     curl_easy_setopt(easy, CURLOPT_KEYPASSWD, "");
     if (!environment_names_proxy()) /* or libcurl searches it several times for each request */
         curl_easy_setopt(easy, CURLOPT_NOPROXY, "*");
-    if (route->trust != NULL)
+    if (route->trust != nullptr)
         trust_apply(route->trust, easy);
     return easy;
 }
@@ -59,7 +59,7 @@ bool easy_is_multiplexed(CURL *easy)
 void easy_explain_failure(CURLcode result, const char *error, bool sent, struct reply *reply)
 {
     /* A few of libcurl's messages quote a URL, such as a proxy's with its password. */
-    bool quotes_url = strstr(error, "://") != NULL || strchr(error, '@') != NULL;
+    bool quotes_url = strstr(error, "://") != nullptr || strchr(error, '@') != nullptr;
     const char *why = *error == '\0' || quotes_url ? curl_easy_strerror(result) : error;
 
     if (!sent && (result == CURLE_SSL_CERTPROBLEM || result == CURLE_LOGIN_DENIED ||

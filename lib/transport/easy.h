@@ -6,7 +6,7 @@
 #include <curl/curl.h>
 
 /* No call starts on a connection older than this, so a change in DNS is followed. */
-#define CONNECTION_LIFETIME MINUTE
+constexpr usec CONNECTION_LIFETIME = MINUTE;
 
 /* `protocols` as for CURLOPT_PROTOCOLS_STR. `error` has CURL_ERROR_SIZE bytes. */
 CURL *easy_new(const struct route *route, const char *protocols, char *error);

@@ -18,7 +18,7 @@ bool encode_fits_header(const char *text, size_t length)
 
 void encode_base64(struct buffer *out, const void *bytes, size_t length)
 {
-    enum { STEP = 48 }; /* a multiple of 3, so that only the last step pads */
+    constexpr int STEP = 48; /* a multiple of 3, so that only the last step pads */
     unsigned char text[STEP / 3 * 4 + 1];
 
     for (size_t at = 0; at < length; at += STEP) {
@@ -45,7 +45,7 @@ void encode_percent(struct buffer *out, const char *bytes, size_t length, const 
         unsigned char byte = (unsigned char)bytes[i];
 
         if (byte != 0 && byte < 0x80 &&
-            (isalnum(byte) || strchr("-._~", byte) != NULL || strchr(keep, byte) != NULL))
+            (isalnum(byte) || strchr("-._~", byte) != nullptr || strchr(keep, byte) != nullptr))
             continue;
         buffer_append(out, bytes + plain, i - plain);
         buffer_append(out, (char[]){'%', DIGITS[byte >> 4], DIGITS[byte & 15]}, 3);
@@ -60,7 +60,7 @@ void decode_percent(struct buffer *out, const char *text, size_t length)
 
     if (length == 0) /* libcurl would call strlen() */
         return;
-    char *decoded = must(curl_easy_unescape(NULL, text, (int)length, &decoded_length));
+    char *decoded = must(curl_easy_unescape(nullptr, text, (int)length, &decoded_length));
     buffer_append(out, decoded, (size_t)decoded_length);
     curl_free(decoded);
 }

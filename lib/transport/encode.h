@@ -3,8 +3,6 @@
 
 #include "base/buffer.h"
 
-#include <stdbool.h>
-
 /* Whether `text` has no control character but tab, and so cannot end its header or add another. */
 bool encode_fits_header(const char *text, size_t length);
 

@@ -25,8 +25,8 @@ struct route {
     struct transport *transport;
     const struct config *config;
     const struct endpoint_config *endpoint;
-    struct trust *trust; /* NULL if the endpoint never uses TLS */
-    char *problem;       /* why nothing can be sent, or NULL */
+    struct trust *trust; /* nullptr if the endpoint never uses TLS */
+    char *problem;       /* why nothing can be sent, or nullptr */
     void *state;         /* the kind's */
     size_t references;   /* one until it is closed, and one for each call */
 };

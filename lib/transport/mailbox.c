@@ -12,11 +12,11 @@ void mailbox_open(struct mailbox *mailbox, struct event_base *loop, event_callba
     int bell = eventfd(0, EFD_CLOEXEC);
 
     assert(bell >= 0);
-    pthread_mutex_init(&mailbox->lock, NULL);
+    pthread_mutex_init(&mailbox->lock, nullptr);
     STAILQ_INIT(&mailbox->calls);
     /* Edge-triggered: each write is an event, so the counter never has to be read. */
     mailbox->bell = must(event_new(loop, bell, EV_READ | EV_ET | EV_PERSIST, on_mail, context));
-    event_add(mailbox->bell, NULL);
+    event_add(mailbox->bell, nullptr);
 }
 
 void mailbox_close(struct mailbox *mailbox)

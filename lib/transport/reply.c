@@ -9,27 +9,27 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-enum { ERROR_LIMIT = 500 };
+constexpr int ERROR_LIMIT = 500;
 
 void reply_clear(struct reply *reply)
 {
     free(reply->error);
     free(reply->headers);
     buffer_free(&reply->body);
-    *reply = (struct reply){0};
+    *reply = (struct reply){};
 }
 
 void reply_explain(struct reply *reply, const char *format, ...)
 {
-    struct buffer raw = {0};
-    struct buffer line = {0};
-    char *text = NULL;
+    struct buffer raw = {};
+    struct buffer line = {};
+    char *text = nullptr;
     va_list arguments;
 
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    buffer_append(&raw, must(length < 0 ? NULL : text), (size_t)length);
+    buffer_append(&raw, must(length < 0 ? nullptr : text), (size_t)length);
     free(text);
 
     secrets_redact(&raw);

@@ -4,8 +4,8 @@
 #include "transport/call.h"
 
 /* Sets the error: redacted, then made one printable line, then shortened. */
-void reply_explain(struct reply *reply, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]]
+void reply_explain(struct reply *reply, const char *format, ...);
 
 /* Nothing was sent, through no fault of the message. */
 void reply_withhold(struct reply *reply, enum sign sign, const char *why);

@@ -6,5 +6,5 @@
 #include <pthread.h>
 
 /* `name`, at most 15 characters, is what ps and top show. */
-MUST_CHECK bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
-                             void *argument);
+[[nodiscard]] bool thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+                                void *argument);

@@ -41,7 +41,7 @@ struct route *route_open(struct transport *transport, const struct config *confi
     };
     transport->route_count++;
     kind_of(route)->open(&transport->hub, transport->engines[endpoint->kind], route);
-    if (route->problem == NULL && trust_problem(route->trust) != NULL)
+    if (route->problem == nullptr && trust_problem(route->trust) != nullptr)
         route->problem = xstrdup(trust_problem(route->trust));
     return route;
 }
@@ -68,23 +68,23 @@ void route_admit(struct route *route, struct call *call)
     route->references++;
     call->route = route;
     call->transit.started_at = clock_now();
-    call->transit.carrier = NULL;
-    call->transit.credential = NULL;
+    call->transit.carrier = nullptr;
+    call->transit.credential = nullptr;
 }
 
 static void flush(struct transport *transport)
 {
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (KINDS[i]->flush != NULL)
+        if (KINDS[i]->flush != nullptr)
             KINDS[i]->flush(transport->engines[i]);
 }
 
 void transport_start(struct transport *transport, struct call_list *calls)
 {
-    for (struct call *call; (call = STAILQ_FIRST(calls)) != NULL;) {
+    for (struct call *call; (call = STAILQ_FIRST(calls)) != nullptr;) {
         STAILQ_REMOVE_HEAD(calls, link);
         route_admit(call->route, call);
-        if (call->route->problem == NULL) {
+        if (call->route->problem == nullptr) {
             kind_of(call->route)->start(call);
         } else {
             reply_withhold(&call->reply, SIGN_NOT_READY, call->route->problem);
@@ -101,7 +101,7 @@ static void collect(struct transport *transport)
 
     mailbox_take(&transport->hub.finished, &arrived);
     usec now = clock_now();
-    for (struct call *call; (call = STAILQ_FIRST(&arrived)) != NULL;) {
+    for (struct call *call; (call = STAILQ_FIRST(&arrived)) != nullptr;) {
         struct route *route = call->route;
 
         STAILQ_REMOVE_HEAD(&arrived, link);
@@ -115,9 +115,8 @@ static void collect(struct transport *transport)
         transport->on_finished(transport->context, &finished);
 }
 
-static void on_mail(evutil_socket_t bell, short events, void *transport)
+static void on_mail(evutil_socket_t, short, void *transport)
 {
-    (void)bell, (void)events;
     collect(transport);
 }
 
@@ -135,7 +134,7 @@ struct transport *transport_new(struct event_base *loop, transport_callback *on_
     descriptors_init(&transport->hub.descriptors);
     mailbox_open(&transport->hub.finished, loop, on_mail, transport);
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (KINDS[i]->engine_new != NULL)
+        if (KINDS[i]->engine_new != nullptr)
             transport->engines[i] = KINDS[i]->engine_new(&transport->hub);
     return transport;
 }
@@ -149,7 +148,7 @@ void transport_free(struct transport *transport)
         collect(transport);
     }
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (KINDS[i]->engine_free != NULL)
+        if (KINDS[i]->engine_free != nullptr)
             KINDS[i]->engine_free(transport->engines[i]);
     mailbox_close(&transport->hub.finished);
     curl_global_cleanup();
@@ -166,6 +165,6 @@ void transport_set_deadline(struct transport *transport, usec deadline)
     if (deadline >= atomic_exchange(&transport->hub.deadline, deadline))
         return;
     for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (KINDS[i]->hasten != NULL)
+        if (KINDS[i]->hasten != nullptr)
             KINDS[i]->hasten(transport->engines[i]);
 }

@@ -30,7 +30,7 @@ static struct trust *load(const struct config *config, const char *ca)
     X509_STORE_set_flags(trust->store, X509_V_FLAG_PARTIAL_CHAIN);
     if (*ca == '\0')
         X509_STORE_set_default_paths(trust->store);
-    else if (X509_STORE_load_locations(trust->store, ca, NULL) != 1)
+    else if (X509_STORE_load_locations(trust->store, ca, nullptr) != 1)
         trust->problem = xasprintf("tls.ca: cannot read PEM certificates from %s", ca);
     ERR_clear_error(); /* or libpq, on this thread, would report them as its own */
     LIST_INSERT_HEAD(&loaded, trust, link);
@@ -39,14 +39,14 @@ static struct trust *load(const struct config *config, const char *ca)
 
 struct trust *trust_acquire(const struct config *config, const char *ca)
 {
-    struct trust *trust = NULL;
+    struct trust *trust = nullptr;
 
-    if (ca == NULL)
+    if (ca == nullptr)
         ca = "";
     LIST_FOREACH (trust, &loaded, link)
         if (trust->config == config && strcmp(trust->ca, ca) == 0)
             break;
-    if (trust == NULL)
+    if (trust == nullptr)
         trust = load(config, ca);
     trust->references++;
     return trust;
@@ -54,7 +54,7 @@ struct trust *trust_acquire(const struct config *config, const char *ca)
 
 void trust_release(struct trust *trust)
 {
-    if (trust == NULL || --trust->references > 0)
+    if (trust == nullptr || --trust->references > 0)
         return;
     LIST_REMOVE(trust, link);
     X509_STORE_free(trust->store);
@@ -64,12 +64,11 @@ void trust_release(struct trust *trust)
 
 const char *trust_problem(const struct trust *trust)
 {
-    return trust != NULL ? trust->problem : NULL;
+    return trust != nullptr ? trust->problem : nullptr;
 }
 
-static CURLcode on_tls_context(CURL *easy, void *context, void *store)
+static CURLcode on_tls_context(CURL *, void *context, void *store)
 {
-    (void)easy;
     /* Not the context's main store: libcurl writes to that, and some builds add the system's. */
     SSL_CTX_set1_verify_cert_store((SSL_CTX *)context, store);
     return CURLE_OK;
@@ -77,10 +76,10 @@ static CURLcode on_tls_context(CURL *easy, void *context, void *store)
 
 void trust_apply(struct trust *trust, CURL *easy)
 {
-    curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
-    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, NULL);
-    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL);
+    curl_easy_setopt(easy, CURLOPT_CAINFO, nullptr);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, nullptr);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, nullptr);
     curl_easy_setopt(easy, CURLOPT_CA_CACHE_TIMEOUT, 0L);
     curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, on_tls_context);
     curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, trust->store);

@@ -15,12 +15,12 @@
 
 struct trust;
 
-/* `ca` is the path of a PEM file, or NULL for the system's authorities. The caller keeps `config`
- * until it releases the result. */
+/* `ca` is the path of a PEM file, or nullptr for the system's authorities. The caller keeps
+ * `config` until it releases the result. */
 struct trust *trust_acquire(const struct config *config, const char *ca);
 void trust_release(struct trust *trust);
 
-/* Why the file cannot be used, or NULL. Both this and trust_release() accept NULL. */
+/* Why the file cannot be used, or nullptr. Both this and trust_release() accept nullptr. */
 const char *trust_problem(const struct trust *trust);
 
 void trust_apply(struct trust *trust, CURL *easy);

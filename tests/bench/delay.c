@@ -12,7 +12,6 @@
 #include <err.h>
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
-#include <stdbool.h>
 #include <stdlib.h>
 
 struct route {
@@ -39,11 +38,10 @@ static void free_if_done(struct route *route)
     free(route);
 }
 
-static void deliver(evutil_socket_t unused, short what, void *context)
+static void deliver(evutil_socket_t, short, void *context)
 {
     struct parcel *parcel = context;
 
-    (void)unused, (void)what;
     bufferevent_write_buffer(parcel->to, parcel->bytes);
     evbuffer_free(parcel->bytes);
     parcel->route->parcels--;
@@ -83,19 +81,18 @@ static struct bufferevent *new_end(struct event_base *loop, int socket, struct r
 {
     struct bufferevent *end = must(bufferevent_socket_new(loop, socket, BEV_OPT_CLOSE_ON_FREE));
 
-    bufferevent_setcb(end, readable, NULL, changed, route);
+    bufferevent_setcb(end, readable, nullptr, changed, route);
     bufferevent_set_max_single_write(end, 1 << 20);
     bufferevent_enable(end, EV_READ);
     return end;
 }
 
-static void accepted(struct evconnlistener *listener, int socket, struct sockaddr *from, int size,
+static void accepted(struct evconnlistener *listener, int socket, struct sockaddr *, int,
                      void *target)
 {
     struct event_base *loop = evconnlistener_get_base(listener);
     struct route *route = xcalloc(1, sizeof *route);
 
-    (void)from, (void)size;
     loopback_send_promptly(socket);
     route->client = new_end(loop, socket, route);
     route->server = new_end(loop, -1, route);

@@ -40,7 +40,7 @@ struct event_base *loopback_new_loop(long microseconds, const struct timeval **d
         event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
     struct event_base *loop = must(event_base_new_with_config(config));
     event_config_free(config);
-    *delay = microseconds > 0 ? event_base_init_common_timeout(loop, &duration) : NULL;
+    *delay = microseconds > 0 ? event_base_init_common_timeout(loop, &duration) : nullptr;
     return loop;
 }
 
@@ -51,7 +51,7 @@ void loopback_serve(struct event_base *loop, long port, evconnlistener_cb accept
         evconnlistener_new_bind(loop, accepted, context, LEV_OPT_REUSEABLE | LEV_OPT_CLOSE_ON_FREE,
                                 SOMAXCONN, (struct sockaddr *)&address, sizeof address);
 
-    if (listener == NULL)
+    if (listener == nullptr)
         err(1, "cannot listen on port %ld", port);
     signal(SIGPIPE, SIG_IGN);
     puts("listening");

@@ -11,7 +11,8 @@ long loopback_number(const char *text);
 struct sockaddr_in loopback_address(long port);
 void loopback_send_promptly(int socket);
 
-/* Sets `delay` to a timeout of that many microseconds that is exact and cheap to add; NULL if 0. */
+/* Sets `delay` to a timeout of that many microseconds that is exact and cheap to add; nullptr if 0.
+ */
 struct event_base *loopback_new_loop(long microseconds, const struct timeval **delay);
 
 /* Prints a line once it listens, and returns when the loop is stopped. */

@@ -22,19 +22,19 @@ static FILE *open_file(const char *name, const char *mode)
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
                 struct addrinfo **found)
 {
-    __typeof__(getaddrinfo) *real = NULL;
+    auto real = &getaddrinfo;
     char address[64];
 
     *(void **)&real = dlsym(RTLD_NEXT, "getaddrinfo");
-    if (name == NULL || strstr(name, ".test") == NULL)
+    if (name == nullptr || strstr(name, ".test") == nullptr)
         return real(name, service, hints, found);
 
     FILE *file = open_file("lookups", "a");
     fprintf(file, "%s\n", name);
     fclose(file);
-    while ((file = open_file(name, "r")) == NULL)
+    while ((file = open_file(name, "r")) == nullptr)
         usleep(10000);
     name = fgets(address, sizeof address, file);
     fclose(file);
-    return name != NULL ? real(name, service, hints, found) : EAI_NONAME;
+    return name != nullptr ? real(name, service, hints, found) : EAI_NONAME;
 }

@@ -25,7 +25,7 @@ NEW, OLD, OTHER = ("whsec_" + base64.b64encode(bytes([n]) * 32).decode() for n i
 def verify(request, secret):
     return subprocess.run(
         ["node", "-e", VERIFY, json.dumps([secret, request.body.decode(), request.headers])],
-        env=environment({"NODE_PATH": str(npm("standardwebhooks@1.0.0"))}),
+        env=environment({"NODE_PATH": str(npm("standardwebhooks@1.4.2"))}),
         check=True, capture_output=True, text=True).stdout.strip()
 
 

@@ -161,7 +161,7 @@ async function follow(chunks, verb) {
       toast("accent", `${progress()} so far…`, button("Stop", () => (stopped = true)));
     }
   } catch (error) {
-    throw new Error(`${progress()}, and then: ${explain(error)}`);
+    throw new Error(`${progress()}, and then: ${explain(error)}`, { cause: error });
   }
   const left = unsafe.length + busy > 0 && ` Left alone: ${count(unsafe.length + busy)}.`;
   toast(stopped || left ? "warn" : "good", progress(), stopped ? ", then stopped." : ".", left);

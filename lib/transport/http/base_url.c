@@ -14,7 +14,7 @@ static void append_escaped(struct buffer *out, const char *text, size_t length)
     static const char ALLOWED[] = "!$&'()*+,;=:@/?[]";
     const char *end = text + length;
 
-    for (const char *percent; (percent = memchr(text, '%', (size_t)(end - text))) != NULL;) {
+    for (const char *percent; (percent = memchr(text, '%', (size_t)(end - text))) != nullptr;) {
         bool is_escape = end - percent > 2 && isxdigit((unsigned char)percent[1]) &&
                          isxdigit((unsigned char)percent[2]);
 
@@ -28,7 +28,7 @@ static void append_escaped(struct buffer *out, const char *text, size_t length)
 /* "" if the URL has no such part. */
 static char *get_part(CURLU *parsed, CURLUPart part, unsigned flags)
 {
-    char *found = NULL;
+    char *found = nullptr;
     char *copy = xstrdup(curl_url_get(parsed, part, &found, flags) == CURLUE_OK ? found : "");
 
     curl_free(found);
@@ -37,12 +37,12 @@ static char *get_part(CURLU *parsed, CURLUPart part, unsigned flags)
 
 static char *take_escaped_part(CURLU *parsed, CURLUPart part)
 {
-    struct buffer escaped = {0};
+    struct buffer escaped = {};
     char *text = get_part(parsed, part, 0);
 
     append_escaped(&escaped, text, strlen(text));
     free(text);
-    curl_url_set(parsed, part, NULL, 0);
+    curl_url_set(parsed, part, nullptr, 0);
     return buffer_take(&escaped);
 }
 
@@ -50,12 +50,12 @@ static char *take_login(CURLU *parsed)
 {
     char *user = get_part(parsed, CURLUPART_USER, CURLU_URLDECODE);
     char *password = get_part(parsed, CURLUPART_PASSWORD, CURLU_URLDECODE);
-    char *login = *user != '\0' || *password != '\0' ? xasprintf("%s:%s", user, password) : NULL;
+    char *login = *user != '\0' || *password != '\0' ? xasprintf("%s:%s", user, password) : nullptr;
 
     free(user);
     free(password);
-    curl_url_set(parsed, CURLUPART_USER, NULL, 0);
-    curl_url_set(parsed, CURLUPART_PASSWORD, NULL, 0);
+    curl_url_set(parsed, CURLUPART_USER, nullptr, 0);
+    curl_url_set(parsed, CURLUPART_PASSWORD, nullptr, 0);
     return login;
 }
 
@@ -64,7 +64,7 @@ bool base_url_parse(struct base_url *url, const char *text, struct error *err)
     CURLU *parsed = must(curl_url());
     CURLUcode result = curl_url_set(parsed, CURLUPART_URL, text, 0);
 
-    *url = (struct base_url){0};
+    *url = (struct base_url){};
     if (result != CURLUE_OK) {
         curl_url_cleanup(parsed);
         return error_set(err, "the URL cannot be used: %s", curl_url_strerror(result));
@@ -78,7 +78,7 @@ bool base_url_parse(struct base_url *url, const char *text, struct error *err)
     url->login = take_login(parsed);
     url->path = take_escaped_part(parsed, CURLUPART_PATH);
     url->query = take_escaped_part(parsed, CURLUPART_QUERY);
-    curl_url_set(parsed, CURLUPART_FRAGMENT, NULL, 0);
+    curl_url_set(parsed, CURLUPART_FRAGMENT, nullptr, 0);
     url->origin = get_part(parsed, CURLUPART_URL, 0);
     *strrchr(url->origin, '/') = '\0'; /* what is left of the path */
     url->tls = strncmp(url->origin, "https:", strlen("https:")) == 0;
@@ -99,7 +99,7 @@ void base_url_free(struct base_url *url)
  * some drop what follows ";" or NUL in a segment. */
 static bool climbs(const char *path, size_t length)
 {
-    struct buffer decoded = {0};
+    struct buffer decoded = {};
     bool found = false;
 
     decode_percent(&decoded, path, length);
@@ -107,7 +107,7 @@ static bool climbs(const char *path, size_t length)
         const char *at = decoded.data + i;
 
         found = at[0] == '.' && at[1] == '.' && (i == 0 || at[-1] == '/' || at[-1] == '\\') &&
-                strchr("/\\;", at[2]) != NULL;
+                strchr("/\\;", at[2]) != nullptr;
     }
     buffer_free(&decoded);
     return found;

@@ -9,12 +9,12 @@ struct base_url {
     char *host;   /* as in the Host header */
     char *path;   /* begins with "/" */
     char *query;  /* without the "?"; may be empty */
-    char *login;  /* user:password, decoded; NULL if the URL has neither */
+    char *login;  /* user:password, decoded; nullptr if the URL has neither */
     bool tls;
 };
 
 /* The error never quotes `text`, which may hold secrets. Free the URL even after a failure. */
-MUST_CHECK bool base_url_parse(struct base_url *url, const char *text, struct error *err);
+[[nodiscard]] bool base_url_parse(struct base_url *url, const char *text, struct error *err);
 void base_url_free(struct base_url *url);
 
 /*
@@ -24,5 +24,5 @@ void base_url_free(struct base_url *url);
  *
  *   /v1/docs?key=k  and  café%2F1?x=1  give  /v1/docs/caf%C3%A9%2F1  and  key=k&x=1
  */
-MUST_CHECK bool base_url_join(const struct base_url *base, const char *addition,
-                              struct buffer *path, struct buffer *query, struct error *err);
+[[nodiscard]] bool base_url_join(const struct base_url *base, const char *addition,
+                                 struct buffer *path, struct buffer *query, struct error *err);

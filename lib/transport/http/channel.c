@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* A channel's share of each turn of the loop, so that its handshakes hold up no other. */
-#define TURN_BUDGET MILLISECOND
+constexpr usec TURN_BUDGET = MILLISECOND;
 
 /* Room for one call. */
 struct slot {
@@ -29,7 +29,7 @@ struct channel {
     LIST_ENTRY(channel) link;
     struct channel_host *host;
     struct target *target;
-    CURLM *multi; /* NULL until the first call */
+    CURLM *multi; /* nullptr until the first call */
     struct event *timer, *starter;
     struct call_list waiting;
     LIST_HEAD(, slot) running, spare;
@@ -59,23 +59,21 @@ static bool hold_descriptors(struct slot *slot, size_t count)
     return !slot->starved;
 }
 
-static int on_lookup(void *resolver, void *reserved, void *argument)
+static int on_lookup(void *, void *, void *argument)
 {
     struct slot *slot = argument;
 
-    (void)resolver, (void)reserved;
     slot->channel->scout = slot;
     return !hold_descriptors(slot, DESCRIPTORS_LOOKUP);
 }
 
-static curl_socket_t on_dial(void *argument, curlsocktype purpose, struct curl_sockaddr *address)
+static curl_socket_t on_dial(void *argument, curlsocktype, struct curl_sockaddr *address)
 {
     struct slot *slot = argument;
     struct channel *channel = slot->channel;
 
-    (void)purpose;
     if (!channel->target->url.tls || is_single_use(channel))
-        channel->scout = NULL;
+        channel->scout = nullptr;
     else if (channel->multiplexed)
         channel->scout = slot;
     if (!hold_descriptors(slot, DESCRIPTORS_DIAL))
@@ -87,21 +85,20 @@ static curl_socket_t on_dial(void *argument, curlsocktype purpose, struct curl_s
 /* libcurl 7.88 closes some sockets that never connected without calling on_close(). So a socket is
  * counted and kept only from here, where it is known to have connected. */
 /* NOLINTNEXTLINE(readability-non-const-parameter): the signature is libcurl's */
-static int on_connected(void *argument, char *ip, char *local_ip, int port, int local_port)
+static int on_connected(void *argument, char *ip, char *, int, int)
 {
     struct slot *slot = argument;
     struct channel *channel = slot->channel;
 
-    (void)local_ip, (void)port, (void)local_port;
     if (slot->descriptors > 0) {
-        channel->newest_socket = slot->dialled[strchr(ip, ':') != NULL];
+        channel->newest_socket = slot->dialled[strchr(ip, ':') != nullptr];
         poller_keep(&channel->host->poller, channel->newest_socket);
         slot->descriptors -= DESCRIPTORS_SOCKET;
         channel->descriptors += DESCRIPTORS_SOCKET;
         hold_descriptors(slot, 0);
     }
     if (channel->scout == slot)
-        channel->scout = NULL;
+        channel->scout = nullptr;
     return !is_past_deadline(channel, clock_now()) && exchange_may_send(&slot->exchange)
                ? CURL_PREREQFUNC_OK
                : CURL_PREREQFUNC_ABORT;
@@ -155,7 +152,7 @@ static struct call *take_waiting(struct channel *channel)
 {
     struct call *call = STAILQ_FIRST(&channel->waiting);
 
-    if (call != NULL)
+    if (call != nullptr)
         STAILQ_REMOVE_HEAD(&channel->waiting, link);
     return call;
 }
@@ -163,7 +160,7 @@ static struct call *take_waiting(struct channel *channel)
 /* The calls behind a scout that could not connect would only fail in turn, each as slowly. */
 static void fail_waiting_like(struct channel *channel, const struct reply *reply)
 {
-    for (struct call *call; (call = take_waiting(channel)) != NULL;) {
+    for (struct call *call; (call = take_waiting(channel)) != nullptr;) {
         call->reply = *reply;
         call->reply.error = xstrdup(reply->error);
         hand_back(channel, call);
@@ -186,7 +183,7 @@ static void finish(struct slot *slot, CURLcode result, bool cut_off)
         reply_withhold(&call->reply, SIGN_NONE, DESCRIPTORS_EXHAUSTED);
     hold_descriptors(slot, 0);
     if (channel->scout == slot) {
-        channel->scout = NULL;
+        channel->scout = nullptr;
         if (exchange->sends == 0)
             fail_waiting_like(channel, &call->reply);
     }
@@ -202,11 +199,11 @@ static void finish(struct slot *slot, CURLcode result, bool cut_off)
 
 static void cut_off(struct channel *channel)
 {
-    for (struct call *call; (call = take_waiting(channel)) != NULL;) {
+    for (struct call *call; (call = take_waiting(channel)) != nullptr;) {
         reply_cut_off(&call->reply, false);
         hand_back(channel, call);
     }
-    for (struct slot *slot = LIST_FIRST(&channel->running), *next; slot != NULL; slot = next) {
+    for (struct slot *slot = LIST_FIRST(&channel->running), *next; slot != nullptr; slot = next) {
         next = LIST_NEXT(slot, link);
         finish(slot, CURLE_ABORTED_BY_CALLBACK, true);
     }
@@ -225,8 +222,8 @@ static void drive(struct channel *channel, curl_socket_t socket, int events, use
 
     usec now = clock_now();
     channel->spent += now - began;
-    for (const CURLMsg *done; (done = curl_multi_info_read(channel->multi, &count)) != NULL;) {
-        char *slot = NULL;
+    for (const CURLMsg *done; (done = curl_multi_info_read(channel->multi, &count)) != nullptr;) {
+        char *slot = nullptr;
 
         curl_easy_getinfo(done->easy_handle, CURLINFO_PRIVATE, &slot);
         finish((struct slot *)slot, done->data.result, is_past_deadline(channel, now));
@@ -238,7 +235,7 @@ static void start(struct channel *channel, struct call *call)
     usec now = clock_now();
     struct slot *slot = LIST_FIRST(&channel->spare);
 
-    if (slot == NULL) {
+    if (slot == nullptr) {
         slot = slot_new(channel, call->route);
         LIST_INSERT_HEAD(&channel->spare, slot, link);
     }
@@ -271,7 +268,7 @@ static void cork(int socket, int on)
 
 static void start_waiting(struct channel *channel)
 {
-    if (STAILQ_EMPTY(&channel->waiting) || channel->scout != NULL)
+    if (STAILQ_EMPTY(&channel->waiting) || channel->scout != nullptr)
         return;
     /* libcurl writes each HTTP/2 frame by itself. Corked, a request leaves in one piece, and a
      * burst in a few packets. */
@@ -279,12 +276,12 @@ static void start_waiting(struct channel *channel)
     int corked = may_multiplex ? channel->newest_socket : -1;
     if (corked >= 0)
         cork(corked, 1);
-    while (channel->scout == NULL && !STAILQ_EMPTY(&channel->waiting) && has_budget(channel))
+    while (channel->scout == nullptr && !STAILQ_EMPTY(&channel->waiting) && has_budget(channel))
         start(channel, take_waiting(channel));
     if (corked >= 0 && poller_is_kept(&channel->host->poller, corked))
         cork(corked, 0);
-    if (channel->scout == NULL && !STAILQ_EMPTY(&channel->waiting))
-        evtimer_add(channel->starter, &(struct timeval){0});
+    if (channel->scout == nullptr && !STAILQ_EMPTY(&channel->waiting))
+        evtimer_add(channel->starter, &(struct timeval){});
 }
 
 static void on_ready(void *argument, int socket, int events)
@@ -297,25 +294,21 @@ static void on_ready(void *argument, int socket, int events)
     start_waiting(channel);
 }
 
-static void on_timer(evutil_socket_t unused, short events, void *channel)
+static void on_timer(evutil_socket_t, short, void *channel)
 {
-    (void)unused, (void)events;
     drive(channel, CURL_SOCKET_TIMEOUT, 0, clock_now());
     start_waiting(channel);
 }
 
-static void on_start(evutil_socket_t unused, short events, void *channel)
+static void on_start(evutil_socket_t, short, void *channel)
 {
-    (void)unused, (void)events;
     start_waiting(channel);
 }
 
-static int on_socket_change(CURL *easy, curl_socket_t socket, int what, void *argument,
-                            void *unused)
+static int on_socket_change(CURL *easy, curl_socket_t socket, int what, void *argument, void *)
 {
     struct channel *channel = argument;
 
-    (void)unused;
     if (what == CURL_POLL_REMOVE)
         poller_set_idle(&channel->host->poller, socket, easy_is_multiplexed(easy));
     else
@@ -323,12 +316,11 @@ static int on_socket_change(CURL *easy, curl_socket_t socket, int what, void *ar
     return 0;
 }
 
-static int on_timer_change(CURLM *multi, long milliseconds, void *argument)
+static int on_timer_change(CURLM *, long milliseconds, void *argument)
 {
     struct channel *channel = argument;
     struct timeval delay = clock_timeval(milliseconds * MILLISECOND);
 
-    (void)multi;
     return milliseconds < 0 ? evtimer_del(channel->timer) : evtimer_add(channel->timer, &delay);
 }
 
@@ -354,7 +346,7 @@ static bool open_multi(struct channel *channel)
 void channel_accept(struct channel *channel, struct call *call)
 {
     channel->host->call_count++;
-    if (channel->multi == NULL && !open_multi(channel)) {
+    if (channel->multi == nullptr && !open_multi(channel)) {
         reply_withhold(&call->reply, SIGN_NONE, DESCRIPTORS_EXHAUSTED);
         hand_back(channel, call);
         return;
@@ -378,11 +370,11 @@ struct channel *channel_new(struct channel_host *host, struct target *target)
 
 void channel_free(struct channel *channel)
 {
-    for (struct slot *slot = LIST_FIRST(&channel->spare), *next; slot != NULL; slot = next) {
+    for (struct slot *slot = LIST_FIRST(&channel->spare), *next; slot != nullptr; slot = next) {
         next = LIST_NEXT(slot, link);
         slot_free(slot);
     }
-    if (channel->multi != NULL) {
+    if (channel->multi != nullptr) {
         curl_multi_cleanup(channel->multi);
         event_free(channel->timer);
         event_free(channel->starter);
@@ -400,7 +392,7 @@ void channel_host_init(struct channel_host *host, struct hub *hub, struct event_
 
 void channel_host_cut_off(struct channel_host *host)
 {
-    struct channel *channel = NULL;
+    struct channel *channel = nullptr;
 
     LIST_FOREACH (channel, &host->channels, link)
         cut_off(channel);

@@ -15,7 +15,7 @@
 #include "transport/http/target.h"
 #include "transport/kind.h"
 
-enum { CHANNEL_WIDTH = 32 };
+constexpr int CHANNEL_WIDTH = 32;
 
 /* What the channels of one thread share. */
 struct channel_host {

@@ -39,7 +39,7 @@ void crew_unassign(struct crew *crew, size_t index)
 
 struct sender *crew_sender(struct crew *crew, size_t index)
 {
-    if (crew->senders[index] == NULL)
+    if (crew->senders[index] == nullptr)
         crew->senders[index] = sender_new(crew->hub);
     return crew->senders[index];
 }
@@ -47,6 +47,6 @@ struct sender *crew_sender(struct crew *crew, size_t index)
 void crew_tell(struct crew *crew, void (*action)(struct sender *))
 {
     for (size_t i = 0; i < CREW_SIZE; i++)
-        if (crew->senders[i] != NULL)
+        if (crew->senders[i] != nullptr)
             action(crew->senders[i]);
 }

@@ -8,11 +8,11 @@
 
 #include "transport/http/sender.h"
 
-enum { CREW_SIZE = 4 };
+constexpr int CREW_SIZE = 4;
 
 struct crew {
     struct hub *hub;
-    struct sender *senders[CREW_SIZE]; /* NULL until needed */
+    struct sender *senders[CREW_SIZE]; /* nullptr until needed */
     size_t channel_counts[CREW_SIZE];
     size_t spread;                   /* how many threads one target may use */
     LIST_HEAD(, channel_entry) idle; /* every dispatcher's */

@@ -9,7 +9,7 @@
 struct channel_entry {
     struct channel_handle handle; /* first: calls carry its address, and the sender frees it */
     struct crew *crew;
-    struct dispatcher *dispatcher; /* NULL once retired */
+    struct dispatcher *dispatcher; /* nullptr once retired */
     TAILQ_ENTRY(channel_entry) dispatcher_link;
     LIST_ENTRY(channel_entry) idle_link; /* while it has no calls */
     struct event *old_age;
@@ -27,22 +27,21 @@ static void close_channel(struct channel_entry *channel)
 static void retire(struct channel_entry *channel)
 {
     TAILQ_REMOVE(&channel->dispatcher->channels, channel, dispatcher_link);
-    channel->dispatcher = NULL;
+    channel->dispatcher = nullptr;
     event_free(channel->old_age);
     if (channel->call_count == 0)
         close_channel(channel);
 }
 
-static void on_old_age(evutil_socket_t unused, short events, void *channel)
+static void on_old_age(evutil_socket_t, short, void *channel)
 {
-    (void)unused, (void)events;
     retire(channel);
 }
 
 static size_t assign_sender(const struct dispatcher *dispatcher)
 {
-    const struct channel_entry *channel = NULL;
-    size_t own[CREW_SIZE] = {0};
+    const struct channel_entry *channel = nullptr;
+    size_t own[CREW_SIZE] = {};
 
     TAILQ_FOREACH (channel, &dispatcher->channels, dispatcher_link)
         own[channel->sender_index]++;
@@ -80,8 +79,8 @@ void dispatcher_init(struct dispatcher *dispatcher, struct crew *crew,
 
 void dispatcher_free(struct dispatcher *dispatcher)
 {
-    for (struct channel_entry *channel = TAILQ_FIRST(&dispatcher->channels), *next; channel != NULL;
-         channel = next) {
+    for (struct channel_entry *channel = TAILQ_FIRST(&dispatcher->channels), *next;
+         channel != nullptr; channel = next) {
         next = TAILQ_NEXT(channel, dispatcher_link);
         retire(channel);
     }
@@ -90,7 +89,7 @@ void dispatcher_free(struct dispatcher *dispatcher)
 
 static void close_idle_channels(struct crew *crew)
 {
-    for (struct channel_entry *channel = LIST_FIRST(&crew->idle), *next; channel != NULL;
+    for (struct channel_entry *channel = LIST_FIRST(&crew->idle), *next; channel != nullptr;
          channel = next) {
         next = LIST_NEXT(channel, idle_link);
         retire(channel);
@@ -100,9 +99,9 @@ static void close_idle_channels(struct crew *crew)
 void dispatcher_send(struct dispatcher *dispatcher, struct call *call)
 {
     struct hub *hub = dispatcher->crew->hub;
-    struct channel_entry *channel = NULL;
+    struct channel_entry *channel = nullptr;
 
-    if (dispatcher->target.problem != NULL) {
+    if (dispatcher->target.problem != nullptr) {
         reply_withhold(&call->reply, SIGN_NOT_READY, dispatcher->target.problem);
         mailbox_post_one(&hub->finished, call);
         return;
@@ -110,7 +109,7 @@ void dispatcher_send(struct dispatcher *dispatcher, struct call *call)
     TAILQ_FOREACH (channel, &dispatcher->channels, dispatcher_link)
         if (channel->call_count < CHANNEL_WIDTH)
             break;
-    if (channel == NULL)
+    if (channel == nullptr)
         channel = open_channel(dispatcher);
     if (channel->call_count++ == 0)
         LIST_REMOVE(channel, idle_link);
@@ -123,15 +122,15 @@ void dispatcher_return(struct call *call)
 {
     struct channel_entry *channel = call->transit.carrier;
 
-    if (channel == NULL)
+    if (channel == nullptr)
         return;
     /* The address may have moved, or a connection that others share may have gone silent. */
-    if (channel->dispatcher != NULL && call->reply.status == 0 &&
+    if (channel->dispatcher != nullptr && call->reply.status == 0 &&
         call->reply.sign == SIGN_UNREACHABLE)
         retire(channel);
     if (--channel->call_count > 0)
         return;
     LIST_INSERT_HEAD(&channel->crew->idle, channel, idle_link);
-    if (channel->dispatcher == NULL)
+    if (channel->dispatcher == nullptr)
         close_channel(channel);
 }

@@ -7,9 +7,9 @@
 
 #include <string.h>
 
-enum { LARGE_BODY = 16 << 10 };
+constexpr int LARGE_BODY = 16 << 10;
 
-#define UPLOAD_PATIENCE (100 * MILLISECOND)
+constexpr usec UPLOAD_PATIENCE = 100 * MILLISECOND;
 
 static bool is_uploaded(const struct exchange *exchange)
 {
@@ -19,12 +19,10 @@ static bool is_uploaded(const struct exchange *exchange)
     return (size_t)uploaded >= exchange->outgoing.body_length;
 }
 
-static int on_progress(void *argument, curl_off_t download_size, curl_off_t downloaded,
-                       curl_off_t upload_size, curl_off_t uploaded)
+static int on_progress(void *argument, curl_off_t, curl_off_t, curl_off_t, curl_off_t uploaded)
 {
     struct exchange *exchange = argument;
 
-    (void)download_size, (void)downloaded, (void)upload_size;
     if (uploaded != exchange->uploaded) {
         exchange->uploaded = uploaded;
         exchange->uploaded_at = clock_now();
@@ -32,12 +30,11 @@ static int on_progress(void *argument, curl_off_t download_size, curl_off_t down
     return !is_uploaded(exchange) && clock_now() - exchange->uploaded_at > UPLOAD_PATIENCE;
 }
 
-static size_t on_header(char *line, size_t size, size_t length, void *argument)
+static size_t on_header(char *line, size_t, size_t length, void *argument)
 {
     struct exchange *exchange = argument;
     bool had_status = exchange->response.status != 0;
 
-    (void)size;
     if (!response_add_header(&exchange->response, line, length))
         return CURL_WRITEFUNC_ERROR;
     if (!had_status && !is_uploaded(exchange) && exchange->response.status != 0 &&
@@ -48,11 +45,10 @@ static size_t on_header(char *line, size_t size, size_t length, void *argument)
     return length;
 }
 
-static size_t on_body(char *bytes, size_t size, size_t length, void *argument)
+static size_t on_body(char *bytes, size_t, size_t length, void *argument)
 {
     struct exchange *exchange = argument;
 
-    (void)size;
     /* A receiver that answers as it reads must still get all of the request. */
     if (response_add_body(&exchange->response, bytes, length) || !is_uploaded(exchange))
         return length;
@@ -96,11 +92,11 @@ static void set_url(struct exchange *exchange, bool is_plain)
     if (is_plain && exchange->has_plain_url)
         return;
     exchange->has_plain_url = is_plain;
-    if (is_plain && exchange->plain_url == NULL) {
+    if (is_plain && exchange->plain_url == nullptr) {
         exchange->plain_url = must(curl_url());
         curl_url_set(exchange->plain_url, CURLUPART_URL, url, CURLU_PATH_AS_IS);
     }
-    curl_easy_setopt(exchange->easy, CURLOPT_CURLU, is_plain ? exchange->plain_url : NULL);
+    curl_easy_setopt(exchange->easy, CURLOPT_CURLU, is_plain ? exchange->plain_url : nullptr);
     curl_easy_setopt(exchange->easy, CURLOPT_URL, url); /* a resend reads this one */
 }
 
@@ -124,7 +120,7 @@ bool exchange_begin(struct exchange *exchange, struct call *call, usec now)
     struct error err;
 
     if (!outgoing_compose(&exchange->outgoing, target, call,
-                          token != NULL ? token->authorization : target->authorization,
+                          token != nullptr ? token->authorization : target->authorization,
                           clock_date(), &err)) {
         outgoing_release_body(&exchange->outgoing);
         reply_reject(&call->reply, err.text);
@@ -183,5 +179,5 @@ void exchange_end(struct exchange *exchange, CURLcode result, bool cut_off)
         easy_explain_failure(result, exchange->error, sent, reply);
     }
     outgoing_release_body(&exchange->outgoing);
-    exchange->call = NULL;
+    exchange->call = nullptr;
 }

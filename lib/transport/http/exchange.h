@@ -33,7 +33,7 @@ void exchange_init(struct exchange *exchange, const struct route *route, struct 
 void exchange_free(struct exchange *exchange);
 
 /* Readies the handle for `call`. False, with the reply filled in, if it can never be sent. */
-MUST_CHECK bool exchange_begin(struct exchange *exchange, struct call *call, usec now);
+[[nodiscard]] bool exchange_begin(struct exchange *exchange, struct call *call, usec now);
 
 /* For CURLOPT_PREREQFUNCTION: counts a send, or forbids it. */
 bool exchange_may_send(struct exchange *exchange);

@@ -24,7 +24,7 @@ void fields_free(struct fields *fields)
 {
     buffer_free(&fields->lines);
     free(fields->nodes);
-    *fields = (struct fields){0};
+    *fields = (struct fields){};
 }
 
 /* Looks among the lines that begin before `limit`. */
@@ -49,7 +49,7 @@ static void add(struct fields *fields, const char *name, size_t name_length, con
 
     buffer_append(&fields->lines, name, name_length);
     /* To libcurl, "Name:" removes a header and "Name;" sends it empty. */
-    buffer_append_text(&fields->lines, value == NULL ? ":" : value_length == 0 ? ";" : ": ");
+    buffer_append_text(&fields->lines, value == nullptr ? ":" : value_length == 0 ? ";" : ": ");
     buffer_append(&fields->lines, value, value_length);
     buffer_append(&fields->lines, "", 1);
     fields->count++;
@@ -57,7 +57,7 @@ static void add(struct fields *fields, const char *name, size_t name_length, con
 
 void fields_add(struct fields *fields, const char *name, const char *value)
 {
-    add(fields, name, strlen(name), value, value != NULL ? strlen(value) : 0);
+    add(fields, name, strlen(name), value, value != nullptr ? strlen(value) : 0);
 }
 
 void fields_set(struct fields *fields, const char *name, const char *value)
@@ -108,7 +108,7 @@ struct curl_slist *fields_list(struct fields *fields)
     for (size_t i = 0; i < fields->count; i++, line += strlen(line) + 1)
         fields->nodes[i] = (struct curl_slist){
             .data = line,
-            .next = i + 1 < fields->count ? &fields->nodes[i + 1] : NULL,
+            .next = i + 1 < fields->count ? &fields->nodes[i + 1] : nullptr,
         };
-    return fields->count > 0 ? fields->nodes : NULL;
+    return fields->count > 0 ? fields->nodes : nullptr;
 }

@@ -16,7 +16,7 @@ struct fields {
 void fields_clear(struct fields *fields);
 void fields_free(struct fields *fields);
 
-/* The first to set a name keeps it. A NULL value keeps the header out of the request altogether,
+/* The first to set a name keeps it. A nullptr value keeps the header out of the request altogether,
  * even one that libcurl would add. */
 void fields_set(struct fields *fields, const char *name, const char *value);
 
@@ -25,7 +25,7 @@ void fields_add(struct fields *fields, const char *name, const char *value);
 
 /* Adds "Name: value" lines joined by "\n", dropping those whose name is already set, in any letter
  * case, or belongs to the connection. Fails on a line that is no header. */
-MUST_CHECK bool fields_add_lines(struct fields *fields, const char *lines, struct error *err);
+[[nodiscard]] bool fields_add_lines(struct fields *fields, const char *lines, struct error *err);
 
 /* Valid until the next change. */
 struct curl_slist *fields_list(struct fields *fields);

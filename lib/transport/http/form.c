@@ -22,7 +22,7 @@ static size_t quote_numbers(struct buffer *out, const char *json)
     size_t values = 1;
 
     for (size_t length = 0; *json != '\0'; json += length) {
-        bool is_number = strchr("-0123456789", *json) != NULL;
+        bool is_number = strchr("-0123456789", *json) != nullptr;
 
         length = is_number      ? strspn(json, "+-.0123456789Ee")
                  : *json == '"' ? string_length(json)
@@ -52,9 +52,9 @@ static bool flatten(struct buffer *out, struct buffer *name, json_t *value, unsi
                     struct error *err)
 {
     size_t name_length = name->length;
-    const char *key = NULL;
+    const char *key = nullptr;
     size_t index = 0;
-    json_t *member = NULL;
+    json_t *member = nullptr;
 
     if (depth > FORM_MAX_DEPTH)
         return error_set(err, "a form can nest at most %d levels", FORM_MAX_DEPTH);
@@ -82,9 +82,9 @@ static bool flatten(struct buffer *out, struct buffer *name, json_t *value, unsi
 
 bool form_encode(struct buffer *out, const char *json, size_t length, struct error *err)
 {
-    struct buffer quoted = {0};
-    struct buffer name = {0};
-    json_t *object = NULL;
+    struct buffer quoted = {};
+    struct buffer name = {};
+    json_t *object = nullptr;
     json_error_t problem;
     bool ok = false;
 
@@ -92,7 +92,7 @@ bool form_encode(struct buffer *out, const char *json, size_t length, struct err
         error_set(err, "with \"encoding: form\" the payload must be a JSON object");
     else if (quote_numbers(&quoted, json) > FORM_MAX_VALUES)
         error_set(err, "a form can have at most %d values", FORM_MAX_VALUES);
-    else if ((object = json_loadb(quoted.data, quoted.length, 0, &problem)) == NULL)
+    else if ((object = json_loadb(quoted.data, quoted.length, 0, &problem)) == nullptr)
         error_set(err, "the payload cannot be read: %s", problem.text);
     else
         ok = flatten(out, &name, object, 0, err);

@@ -8,7 +8,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-enum { FORM_MAX_VALUES = 100000, FORM_MAX_DEPTH = 32, FORM_MAX_LENGTH = 64 << 20 };
+constexpr int FORM_MAX_VALUES = 100000;
+constexpr int FORM_MAX_DEPTH = 32;
+constexpr int FORM_MAX_LENGTH = 64 << 20;
 
 /* `json` is followed by a NUL. */
-MUST_CHECK bool form_encode(struct buffer *out, const char *json, size_t length, struct error *err);
+[[nodiscard]] bool form_encode(struct buffer *out, const char *json, size_t length,
+                               struct error *err);

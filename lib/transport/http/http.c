@@ -16,7 +16,7 @@
 
 struct http_route {
     struct dispatcher dispatcher;
-    struct oauth *oauth; /* or NULL */
+    struct oauth *oauth; /* or nullptr */
 };
 
 /* libcurl takes and frees 80 KiB for each request over TLS. By default glibc hands that back to the
@@ -43,16 +43,15 @@ static void engine_free(void *crew)
     free(crew);
 }
 
-static void open_route(struct hub *hub, void *crew, struct route *route)
+static void open_route(struct hub *, void *crew, struct route *route)
 {
     const struct endpoint_config *endpoint = route->endpoint;
     struct http_route *http = route->state = xcalloc(1, sizeof *http);
 
-    (void)hub;
     dispatcher_init(&http->dispatcher, crew, endpoint);
     if (endpoint->auth.kind == AUTH_OAUTH2)
         http->oauth = oauth_new(route, &http->dispatcher);
-    if (http->dispatcher.target.url.tls || http->oauth != NULL)
+    if (http->dispatcher.target.url.tls || http->oauth != nullptr)
         route->trust = trust_acquire(route->config, endpoint->tls.ca);
 }
 
@@ -60,7 +59,7 @@ static void close_route(struct route *route)
 {
     struct http_route *http = route->state;
 
-    if (http->oauth != NULL)
+    if (http->oauth != nullptr)
         oauth_free(http->oauth);
     dispatcher_free(&http->dispatcher);
     free(http);
@@ -70,7 +69,7 @@ static void start(struct call *call)
 {
     struct http_route *http = call->route->state;
 
-    if (http->oauth != NULL)
+    if (http->oauth != nullptr)
         oauth_send(http->oauth, call);
     else
         dispatcher_send(&http->dispatcher, call);
@@ -81,7 +80,7 @@ static bool finish(struct call *call)
     struct http_route *http = call->route->state;
 
     dispatcher_return(call);
-    return http->oauth == NULL || oauth_finish(http->oauth, call);
+    return http->oauth == nullptr || oauth_finish(http->oauth, call);
 }
 
 static void flush(void *crew)

@@ -10,12 +10,12 @@
 #include <string.h>
 
 /* Between attempts to renew a token that still works. */
-#define RENEWAL_PAUSE (5 * SECOND)
+constexpr usec RENEWAL_PAUSE = 5 * SECOND;
 
 struct oauth {
     struct route *route;
     struct dispatcher *dispatcher;
-    struct token *token; /* or NULL */
+    struct token *token; /* or nullptr */
     struct call_list waiting;
 
     /* The token server, as an endpoint with one message. */
@@ -31,7 +31,7 @@ struct oauth {
 
 static char *form_escaped(const char *text)
 {
-    struct buffer escaped = {0};
+    struct buffer escaped = {};
 
     encode_percent(&escaped, text, strlen(text), "");
     return buffer_take(&escaped);
@@ -61,7 +61,7 @@ struct oauth *oauth_new(struct route *route, struct dispatcher *dispatcher)
     oauth->server_dispatcher.target.confidential = true;
 
     buffer_append_text(&oauth->grant, "grant_type=client_credentials");
-    if (auth->oauth2.scope != NULL) {
+    if (auth->oauth2.scope != nullptr) {
         buffer_append_text(&oauth->grant, "&scope=");
         encode_percent(&oauth->grant, auth->oauth2.scope, strlen(auth->oauth2.scope), "");
     }
@@ -101,7 +101,7 @@ void oauth_send(struct oauth *oauth, struct call *call)
     const struct token *token = oauth->token;
     usec now = call->transit.started_at;
 
-    if (token != NULL && now < token->expires_at)
+    if (token != nullptr && now < token->expires_at)
         send_with_token(oauth, call);
     else
         STAILQ_INSERT_TAIL(&oauth->waiting, call, link);
@@ -116,7 +116,7 @@ void oauth_send(struct oauth *oauth, struct call *call)
 /* Quotes only the standard error members: the rest of the body might hold a token. */
 static void explain_refusal(const struct reply *answer, struct reply *failure)
 {
-    json_t *body = json_loadb(buffer_text(&answer->body), answer->body.length, 0, NULL);
+    json_t *body = json_loadb(buffer_text(&answer->body), answer->body.length, 0, nullptr);
     const char *code = json_string_value(json_object_get(body, "error"));
     const char *description = json_string_value(json_object_get(body, "error_description"));
 
@@ -129,7 +129,7 @@ static void explain_refusal(const struct reply *answer, struct reply *failure)
 static void read_answer(struct oauth *oauth, struct reply *failure)
 {
     const struct reply *answer = &oauth->fetch.reply;
-    struct token *token = NULL;
+    struct token *token = nullptr;
     usec now = clock_now();
     struct error err;
 
@@ -138,7 +138,7 @@ static void read_answer(struct oauth *oauth, struct reply *failure)
     else if (!(token = token_parse(&answer->body, oauth->fetch.transit.started_at, now, &err)))
         reply_explain(failure, "%s", err.text);
 
-    if (token != NULL) {
+    if (token != nullptr) {
         token_release(oauth->token);
         oauth->token = token;
         return;
@@ -146,20 +146,20 @@ static void read_answer(struct oauth *oauth, struct reply *failure)
     reply_explain(failure, "no access token: %s", failure->error);
     failure->sign = answer->sign == SIGN_NONE ? SIGN_NONE : SIGN_NOT_READY;
     failure->retry_after = answer->retry_after;
-    if (oauth->token != NULL)
+    if (oauth->token != nullptr)
         oauth->token->renew_at = now + RENEWAL_PAUSE;
 }
 
 static void finish_fetch(struct oauth *oauth)
 {
-    struct reply failure = {0};
+    struct reply failure = {};
 
     read_answer(oauth, &failure);
     reply_clear(&oauth->fetch.reply);
     oauth->fetching = false;
-    for (struct call *call; (call = STAILQ_FIRST(&oauth->waiting)) != NULL;) {
+    for (struct call *call; (call = STAILQ_FIRST(&oauth->waiting)) != nullptr;) {
         STAILQ_REMOVE_HEAD(&oauth->waiting, link);
-        if (failure.error == NULL) {
+        if (failure.error == nullptr) {
             send_with_token(oauth, call);
         } else {
             reply_withhold(&call->reply, failure.sign, failure.error);
@@ -187,7 +187,7 @@ bool oauth_finish(struct oauth *oauth, struct call *call)
         }
         if (used == oauth->token) {
             token_release(oauth->token);
-            oauth->token = NULL;
+            oauth->token = nullptr;
         }
     }
     token_release(used);

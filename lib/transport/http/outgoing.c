@@ -14,7 +14,7 @@ static bool expects_body(const char *method)
            strcmp(method, "PATCH") == 0;
 }
 
-/* NULL if there is no content. */
+/* nullptr if there is no content. */
 static const char *content_type(const struct endpoint_config *endpoint, const struct call *call)
 {
     enum content content = call->requests[0]->content;
@@ -24,7 +24,7 @@ static const char *content_type(const struct endpoint_config *endpoint, const st
     if (content == CONTENT_JSON)
         return endpoint->encoding == ENCODING_FORM ? "application/x-www-form-urlencoded"
                                                    : "application/json";
-    return content == CONTENT_BYTES ? "application/octet-stream" : NULL;
+    return content == CONTENT_BYTES ? "application/octet-stream" : nullptr;
 }
 
 static bool compose_body(struct outgoing *outgoing, const struct endpoint_config *endpoint,
@@ -62,24 +62,24 @@ static bool compose_headers(struct outgoing *outgoing, const struct target *targ
         return error_set(err, "the idempotency key has a control character");
 
     fields_clear(fields);
-    if (authorization != NULL)
+    if (authorization != nullptr)
         fields_set(fields, "Authorization", authorization);
     if (is_aws)
         sigv4_prepare(outgoing, &endpoint->auth, date);
     if (endpoint->signing_key_count > 0)
         webhook_sign(&outgoing->signer, endpoint, key, date, outgoing->body, outgoing->body_length,
                      fields);
-    if (endpoint->idempotency_header != NULL)
+    if (endpoint->idempotency_header != nullptr)
         fields_set(fields, endpoint->idempotency_header, key);
     for (size_t i = 0; i < endpoint->header_count; i++)
         fields_set(fields, endpoint->headers[i].name, endpoint->headers[i].value);
-    if (message_headers != NULL && !fields_add_lines(fields, message_headers, err))
+    if (message_headers != nullptr && !fields_add_lines(fields, message_headers, err))
         return false;
 
     fields_set(fields, "Content-Type", content_type(endpoint, call));
     fields_set(fields, "User-Agent", "outboxd/" OUTBOXD_VERSION);
     /* libcurl would wait up to a second for "100 Continue" before a large body. */
-    fields_set(fields, "Expect", NULL);
+    fields_set(fields, "Expect", nullptr);
     /* Whoever closes first keeps the port for a minute, and we have only 28,000. */
     if (endpoint->delivery == AT_MOST_ONCE)
         fields_set(fields, "Connection", "close");
@@ -95,9 +95,9 @@ bool outgoing_compose(struct outgoing *outgoing, const struct target *target,
                       struct error *err)
 {
     const struct request *request = call->requests[0];
-    struct buffer batch_key = {0};
+    struct buffer batch_key = {};
 
-    outgoing->method = request->method != NULL ? request->method : target->endpoint->method;
+    outgoing->method = request->method != nullptr ? request->method : target->endpoint->method;
     bool ok = base_url_join(&target->url, request->path, &outgoing->path, &outgoing->query, err) &&
               compose_body(outgoing, target->endpoint, call, &batch_key, err) &&
               compose_headers(outgoing, target, call,

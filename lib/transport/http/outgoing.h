@@ -18,10 +18,10 @@ struct outgoing {
     struct webhook_signer signer;
 };
 
-/* `authorization` is that header's value, or NULL. Fails if the message can never be sent. */
-MUST_CHECK bool outgoing_compose(struct outgoing *outgoing, const struct target *target,
-                                 const struct call *call, const char *authorization, usec date,
-                                 struct error *err);
+/* `authorization` is that header's value, or nullptr. Fails if the message can never be sent. */
+[[nodiscard]] bool outgoing_compose(struct outgoing *outgoing, const struct target *target,
+                                    const struct call *call, const char *authorization, usec date,
+                                    struct error *err);
 
 /* Frees the one part that can be large. */
 void outgoing_release_body(struct outgoing *outgoing);

@@ -11,7 +11,7 @@
 struct poller_entry {
     struct event event;
     struct poller *poller;
-    void *context; /* NULL while libcurl has no interest */
+    void *context; /* nullptr while libcurl has no interest */
     int socket;
     short awaited;
     bool kept, may_speak;
@@ -24,9 +24,9 @@ static struct poller_entry *find(struct poller *poller, int socket)
     if (index >= poller->size) {
         poller->by_socket = xreallocarray(poller->by_socket, 2 * index + 1, sizeof(void *));
         while (poller->size < 2 * index + 1)
-            poller->by_socket[poller->size++] = NULL;
+            poller->by_socket[poller->size++] = nullptr;
     }
-    if (poller->by_socket[index] == NULL) {
+    if (poller->by_socket[index] == nullptr) {
         poller->by_socket[index] = xcalloc(1, sizeof(struct poller_entry));
         poller->by_socket[index]->poller = poller;
         poller->by_socket[index]->socket = socket;
@@ -46,7 +46,7 @@ static void await(struct poller_entry *entry, short events)
     if (events != 0) {
         event_assign(&entry->event, entry->poller->loop, entry->socket,
                      (short)(events | EV_PERSIST), on_event, entry);
-        event_add(&entry->event, NULL);
+        event_add(&entry->event, nullptr);
     }
 }
 
@@ -77,7 +77,7 @@ static void on_event(evutil_socket_t socket, short events, void *argument)
 {
     struct poller_entry *entry = argument;
 
-    if (entry->context == NULL)
+    if (entry->context == nullptr)
         guard_idle(entry);
     else
         entry->poller->on_ready(entry->context, socket,
@@ -98,7 +98,7 @@ void poller_set_idle(struct poller *poller, int socket, bool may_speak)
 {
     struct poller_entry *entry = find(poller, socket);
 
-    entry->context = NULL;
+    entry->context = nullptr;
     entry->may_speak = may_speak;
     await(entry, entry->kept ? EV_READ : 0);
 }
@@ -119,7 +119,7 @@ bool poller_forget(struct poller *poller, int socket)
     bool was_kept = entry->kept;
 
     await(entry, 0);
-    entry->context = NULL;
+    entry->context = nullptr;
     entry->kept = false;
     return was_kept;
 }
@@ -127,7 +127,7 @@ bool poller_forget(struct poller *poller, int socket)
 void poller_free(struct poller *poller)
 {
     for (size_t i = 0; i < poller->size; i++) {
-        if (poller->by_socket[i] != NULL)
+        if (poller->by_socket[i] != nullptr)
             await(poller->by_socket[i], 0);
         free(poller->by_socket[i]);
     }

@@ -11,7 +11,6 @@
 #pragma once
 
 #include <event2/event.h>
-#include <stdbool.h>
 
 /* `events` as for curl_multi_socket_action(). */
 typedef void poller_callback(void *context, int socket, int events);

@@ -4,7 +4,6 @@
 
 #include <dlfcn.h>
 #include <nghttp2/nghttp2.h>
-#include <stdbool.h>
 
 static int (*submit_reset)(nghttp2_session *, uint8_t, int32_t, uint32_t);
 

@@ -13,7 +13,8 @@
 #include <sys/param.h>
 
 /* A body is read past what is kept, so that a secret across the cut is still recognised. */
-enum { HEADER_LIMIT = 128 << 10, OVERREAD = 2 * LONGEST_SECRET };
+constexpr int HEADER_LIMIT = 128 << 10;
+constexpr int OVERREAD = 2 * LONGEST_SECRET;
 
 void response_begin(struct response *response, const struct target *target, const char *method,
                     bool keep)
@@ -55,7 +56,7 @@ static int final_status(const char *line)
     const char *digits = line + version_length + strspn(line + version_length, " ");
     if (version_length == 0 || strspn(digits, "0123456789") != 3 || *digits < '2')
         return 0;
-    return (int)strtol(digits, NULL, 10);
+    return (int)strtol(digits, nullptr, 10);
 }
 
 bool response_add_header(struct response *response, const char *line, size_t length)
@@ -67,7 +68,7 @@ bool response_add_header(struct response *response, const char *line, size_t len
     response->header_bytes += length;
     if (response->header_bytes > HEADER_LIMIT)
         return false;
-    if (length == 0 || memchr(line, '\0', length) != NULL)
+    if (length == 0 || memchr(line, '\0', length) != nullptr)
         return true;
     buffer_append(&response->headers, line, length);
     buffer_append(&response->headers, "", 1);
@@ -89,9 +90,9 @@ bool response_add_body(struct response *response, const char *bytes, size_t leng
 
 static const char *next_line(const struct buffer *lines, const char *line)
 {
-    size_t at = line != NULL ? (size_t)(line - lines->data) + strlen(line) + 1 : 0;
+    size_t at = line != nullptr ? (size_t)(line - lines->data) + strlen(line) + 1 : 0;
 
-    return at < lines->length ? lines->data + at : NULL;
+    return at < lines->length ? lines->data + at : nullptr;
 }
 
 /* "" if there is none. */
@@ -99,7 +100,7 @@ static const char *find_header(const struct response *response, const char *name
 {
     size_t length = strlen(name);
 
-    for (const char *line = NULL; (line = next_line(&response->headers, line)) != NULL;)
+    for (const char *line = nullptr; (line = next_line(&response->headers, line)) != nullptr;)
         if (strncasecmp(line, name, length) == 0 && line[length] == ':')
             return line + length + 1 + strspn(line + length + 1, " \t");
     return "";
@@ -109,12 +110,12 @@ static const char *find_header(const struct response *response, const char *name
 static usec retry_after(const struct response *response, usec date)
 {
     const char *value = find_header(response, "Retry-After");
-    char *end = NULL;
+    char *end = nullptr;
     double seconds = isdigit((unsigned char)*value) ? strtod(value, &end) : 0;
 
-    if (end == NULL || *end != '\0') {
-        time_t until = curl_getdate(value, NULL);
-        time_t now = curl_getdate(find_header(response, "Date"), NULL);
+    if (end == nullptr || *end != '\0') {
+        time_t until = curl_getdate(value, nullptr);
+        time_t now = curl_getdate(find_header(response, "Date"), nullptr);
 
         seconds = until < 0 ? 0 : (double)until - (double)(now >= 0 ? now : date / SECOND);
     }
@@ -149,8 +150,8 @@ static enum sign sign_of(int status, usec retry_after)
 /* Redacted, and valid UTF-8 with no NUL, as jsonb requires. */
 static char *clean_text(const char *bytes, size_t length)
 {
-    struct buffer raw = {0};
-    struct buffer clean = {0};
+    struct buffer raw = {};
+    struct buffer clean = {};
 
     buffer_append(&raw, bytes, length);
     secrets_redact(&raw);
@@ -180,11 +181,12 @@ static void add_to_object(json_t *object, const char *line, const char *colon)
 
 static char *headers_as_json(const struct response *response)
 {
-    enum { MOST_HEADERS = 256 };
+    constexpr int MOST_HEADERS = 256;
     json_t *object = must(json_object());
-    const char *line = NULL;
+    const char *line = nullptr;
 
-    for (int i = 0; i < MOST_HEADERS && (line = next_line(&response->headers, line)) != NULL; i++) {
+    for (int i = 0; i < MOST_HEADERS && (line = next_line(&response->headers, line)) != nullptr;
+         i++) {
         const char *colon = line + strcspn(line, ": \t");
 
         if (*colon == ':' && colon != line)

@@ -9,7 +9,7 @@
 #include "transport/http/target.h"
 
 /* Redaction finds a secret of up to this length even where a body is cut. */
-enum { LONGEST_SECRET = 16 << 10 };
+constexpr int LONGEST_SECRET = 16 << 10;
 
 /* Starts zeroed, and may be begun again and again. */
 struct response {

@@ -32,22 +32,21 @@ static void close_channels(struct sender *sender)
     sender->stopped = sender->stopping;
     pthread_mutex_unlock(&sender->lock);
 
-    for (struct channel_handle *next; handle != NULL; handle = next) {
+    for (struct channel_handle *next; handle != nullptr; handle = next) {
         next = SLIST_NEXT(handle, link);
         channel_free(handle->channel);
         free(handle);
     }
 }
 
-static void on_mail(evutil_socket_t bell, short events, void *argument)
+static void on_mail(evutil_socket_t, short, void *argument)
 {
     struct sender *sender = argument;
     struct call_list calls;
 
-    (void)bell, (void)events;
     mailbox_take(&sender->mailbox, &calls);
     close_channels(sender); /* first, since the calls may need their descriptors */
-    for (struct call *call; (call = STAILQ_FIRST(&calls)) != NULL;) {
+    for (struct call *call; (call = STAILQ_FIRST(&calls)) != nullptr;) {
         const struct channel_handle *handle = call->transit.carrier;
 
         STAILQ_REMOVE_HEAD(&calls, link);
@@ -55,11 +54,10 @@ static void on_mail(evutil_socket_t bell, short events, void *argument)
     }
 }
 
-static void on_deadline(evutil_socket_t unused, short events, void *argument)
+static void on_deadline(evutil_socket_t, short, void *argument)
 {
     struct sender *sender = argument;
 
-    (void)unused, (void)events;
     sender->timed_deadline = NEVER;
     if (clock_now() >= sender->host.hub->deadline)
         channel_host_cut_off(&sender->host);
@@ -87,7 +85,7 @@ static void *run(void *argument)
         mailbox_post(&sender->host.hub->finished, &sender->host.finished);
         time_deadline(sender);
     }
-    return NULL;
+    return nullptr;
 }
 
 struct sender *sender_new(struct hub *hub)
@@ -100,13 +98,13 @@ struct sender *sender_new(struct hub *hub)
     event_config_free(settings);
 
     STAILQ_INIT(&sender->queued);
-    pthread_mutex_init(&sender->lock, NULL);
+    pthread_mutex_init(&sender->lock, nullptr);
     mailbox_open(&sender->mailbox, sender->loop, on_mail, sender);
     channel_host_init(&sender->host, hub, sender->loop);
     sender->deadline_timer = must(evtimer_new(sender->loop, on_deadline, sender));
     sender->timed_deadline = NEVER;
     if (!thread_start(&sender->thread, "outboxd-http", run, sender))
-        must(NULL);
+        must(nullptr);
     return sender;
 }
 
@@ -116,7 +114,7 @@ void sender_free(struct sender *sender)
     sender->stopping = true;
     pthread_mutex_unlock(&sender->lock);
     sender_wake(sender);
-    pthread_join(sender->thread, NULL);
+    pthread_join(sender->thread, nullptr);
 
     poller_free(&sender->host.poller);
     event_free(sender->deadline_timer);

@@ -9,7 +9,8 @@
 #include <string.h>
 #include <time.h>
 
-enum { DAY_LENGTH = sizeof "20150830" - 1, STAMP_SIZE = sizeof "20150830T123600Z" };
+constexpr int DAY_LENGTH = sizeof "20150830" - 1;
+constexpr int STAMP_SIZE = sizeof "20150830T123600Z";
 
 static const char PAYLOAD_HASH[] = "x-amz-content-sha256";
 
@@ -60,7 +61,7 @@ static int by_name_and_position(const void *left, const void *right)
 
 static void reencode(struct buffer *out, const char *text, size_t length, const char *keep)
 {
-    struct buffer decoded = {0};
+    struct buffer decoded = {};
 
     decode_percent(&decoded, text, length);
     encode_percent(out, buffer_text(&decoded), decoded.length, keep);
@@ -91,13 +92,13 @@ static void append_path(struct buffer *out, struct buffer *path, const char *ser
 
 static void rewrite_query(struct buffer *query)
 {
-    struct pairs pairs = {0};
+    struct pairs pairs = {};
     char *written = buffer_take(query);
-    char *rest = NULL;
+    char *rest = nullptr;
 
-    for (char *plus = written; (plus = strchr(plus, '+')) != NULL;)
+    for (char *plus = written; (plus = strchr(plus, '+')) != nullptr;)
         *plus = ' ';
-    for (char *name = strtok_r(written, "&", &rest); name; name = strtok_r(NULL, "&", &rest)) {
+    for (char *name = strtok_r(written, "&", &rest); name; name = strtok_r(nullptr, "&", &rest)) {
         struct pair *pair = add_pair(&pairs);
         const char *equals = strchrnul(name, '=');
 
@@ -141,10 +142,10 @@ static void collect_header(struct pairs *headers, const char *line)
 /* Appends the rest of the canonical request: the headers, their names and the payload's hash. */
 static void append_headers(struct buffer *out, struct fields *fields, struct buffer *names)
 {
-    struct pairs headers = {0};
+    struct pairs headers = {};
     const char *payload_hash = "";
 
-    for (const struct curl_slist *node = fields_list(fields); node != NULL; node = node->next)
+    for (const struct curl_slist *node = fields_list(fields); node != nullptr; node = node->next)
         collect_header(&headers, node->data);
     qsort(must(headers.items), headers.count, sizeof *headers.items, by_name_and_position);
     for (size_t i = 0; i < headers.count; i++) {
@@ -180,7 +181,7 @@ static void append_sha256(struct buffer *out, const char *bytes, size_t length)
 
 void sigv4_prepare(struct outgoing *outgoing, const struct auth_config *auth, usec date)
 {
-    struct buffer hash = {0};
+    struct buffer hash = {};
     char stamp[STAMP_SIZE];
 
     format_stamp(stamp, date);
@@ -189,7 +190,7 @@ void sigv4_prepare(struct outgoing *outgoing, const struct auth_config *auth, us
     fields_set(&outgoing->fields, PAYLOAD_HASH, hash.data);
     fields_set(&outgoing->fields, "x-amz-security-token", auth->aws.session_token);
     /* Holds the name against a message's header. libcurl sends the line that sigv4_sign() adds. */
-    fields_set(&outgoing->fields, "Authorization", NULL);
+    fields_set(&outgoing->fields, "Authorization", nullptr);
     buffer_free(&hash);
 }
 
@@ -207,9 +208,9 @@ static struct digest sign(const struct auth_config *auth, const char *stamp, con
 
 void sigv4_sign(struct outgoing *outgoing, const struct auth_config *auth, usec date)
 {
-    struct buffer canonical = {0};
-    struct buffer names = {0};
-    struct buffer text = {0};
+    struct buffer canonical = {};
+    struct buffer names = {};
+    struct buffer text = {};
     char stamp[STAMP_SIZE];
 
     buffer_printf(&canonical, "%s\n", outgoing->method);

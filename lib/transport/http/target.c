@@ -15,7 +15,7 @@ static void authorize(struct target *target, const char *scheme, const char *cre
 
 static void authorize_login(struct target *target, const char *login)
 {
-    struct buffer encoded = {0};
+    struct buffer encoded = {};
 
     encode_base64(&encoded, login, strlen(login));
     authorize(target, "Basic", encoded.data);
@@ -38,14 +38,14 @@ void target_init(struct target *target, const struct endpoint_config *endpoint)
 
         authorize_login(target, login);
         free(login);
-    } else if (auth->kind == AUTH_NONE && target->url.login != NULL) {
+    } else if (auth->kind == AUTH_NONE && target->url.login != nullptr) {
         authorize_login(target, target->url.login);
     }
 }
 
 void target_free(struct target *target)
 {
-    if (target->authorization != NULL)
+    if (target->authorization != nullptr)
         secrets_forget(strchr(target->authorization, ' ') + 1);
     base_url_free(&target->url);
     free(target->authorization);

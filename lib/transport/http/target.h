@@ -8,8 +8,8 @@
 struct target {
     const struct endpoint_config *endpoint;
     struct base_url url;
-    char *authorization;            /* for bearer and basic, or NULL */
-    char *problem;                  /* why nothing can be sent, or NULL */
+    char *authorization;            /* for bearer and basic, or nullptr */
+    char *problem;                  /* why nothing can be sent, or nullptr */
     bool confidential;              /* replies stay in the transport, and are not redacted */
     _Atomic usec avoid_http2_until; /* for large bodies; the one member that changes */
 };

@@ -11,10 +11,11 @@ struct token {
     size_t references;
 };
 
-/* Reads a token server's answer, or returns NULL. The token is a secret for as long as it lives. */
+/* Reads a token server's answer, or returns nullptr. The token is a secret for as long as it lives.
+ */
 struct token *token_parse(const struct buffer *body, usec asked_at, usec now, struct error *err);
 
 struct token *token_retain(struct token *token);
 
-/* Accepts NULL. */
+/* Accepts nullptr. */
 void token_release(struct token *token);

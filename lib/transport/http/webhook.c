@@ -18,7 +18,7 @@ static void prepare(struct webhook_signer *signer, const struct endpoint_config 
         OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, algorithm, 0),
         OSSL_PARAM_construct_end(),
     };
-    EVP_MAC *hmac = must(EVP_MAC_fetch(NULL, "HMAC", NULL));
+    EVP_MAC *hmac = must(EVP_MAC_fetch(nullptr, "HMAC", nullptr));
 
     signer->count = endpoint->signing_key_count;
     signer->hmacs = xcalloc(signer->count, sizeof(EVP_MAC_CTX *));
@@ -45,7 +45,7 @@ static struct digest sign(EVP_MAC_CTX *hmac, const struct buffer *prefix, const 
 {
     struct digest digest;
     size_t length = 0;
-    bool ok = EVP_MAC_init(hmac, NULL, 0, NULL) && /* starts again with the same key */
+    bool ok = EVP_MAC_init(hmac, nullptr, 0, nullptr) && /* starts again with the same key */
               EVP_MAC_update(hmac, (const unsigned char *)prefix->data, prefix->length) &&
               EVP_MAC_update(hmac, (const unsigned char *)body, body_length) &&
               EVP_MAC_final(hmac, digest.bytes, &length, sizeof digest.bytes);
@@ -73,10 +73,10 @@ void webhook_sign(struct webhook_signer *signer, const struct endpoint_config *e
                   const char *idempotency_key, usec date, const char *body, size_t body_length,
                   struct fields *fields)
 {
-    struct buffer prefix = {0};
-    struct buffer signatures = {0};
+    struct buffer prefix = {};
+    struct buffer signatures = {};
 
-    if (signer->hmacs == NULL)
+    if (signer->hmacs == nullptr)
         prepare(signer, endpoint);
     append_id(&prefix, idempotency_key);
     fields_set(fields, "webhook-id", prefix.data);

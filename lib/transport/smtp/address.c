@@ -6,7 +6,8 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { LONGEST_MAILBOX = 254, LONGEST_NAME = 256 };
+constexpr int LONGEST_MAILBOX = 254;
+constexpr int LONGEST_NAME = 256;
 
 static void append_trimmed(struct buffer *out, const char *start, const char *end)
 {
@@ -23,7 +24,7 @@ static size_t word_length(const char *text, const char *symbols)
     size_t length = 0;
 
     for (unsigned char c; (c = (unsigned char)text[length]) != '\0'; length++)
-        if (c < 0x80 && !isalnum(c) && strchr(symbols, c) == NULL)
+        if (c < 0x80 && !isalnum(c) && strchr(symbols, c) == nullptr)
             break;
     return length;
 }
@@ -55,18 +56,18 @@ static bool hides_address(const char *name)
 {
     const char *at = strchr(name, '@');
 
-    return at != NULL && strpbrk(at, ",;>") != NULL;
+    return at != nullptr && strpbrk(at, ",;>") != nullptr;
 }
 
 bool address_parse(struct address *address, const char *text, struct error *err)
 {
     const char *end = text + strlen(text);
     const char *opening = strrchr(text, '<');
-    const char *closing = opening != NULL ? strchr(opening, '>') : NULL;
+    const char *closing = opening != nullptr ? strchr(opening, '>') : nullptr;
 
     if (!encode_fits_header(text, strlen(text)))
         return error_set(err, "an address has a line break or another control character");
-    if (closing != NULL && closing[1 + strspn(closing + 1, " \t")] == '\0') {
+    if (closing != nullptr && closing[1 + strspn(closing + 1, " \t")] == '\0') {
         append_trimmed(&address->name, text, opening);
         append_trimmed(&address->mailbox, opening + 1, closing);
     } else {

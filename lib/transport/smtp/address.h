@@ -10,7 +10,7 @@ struct address {
 };
 
 /* `address` starts zeroed; free it even after a failure. The error does not quote `text`. */
-MUST_CHECK bool address_parse(struct address *address, const char *text, struct error *err);
+[[nodiscard]] bool address_parse(struct address *address, const char *text, struct error *err);
 void address_free(struct address *address);
 
 /* As it stands in a header. */

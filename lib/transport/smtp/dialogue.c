@@ -9,7 +9,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { CLOSING = 421, LOGIN_REQUIRED = 530 };
+constexpr int CLOSING = 421;
+constexpr int LOGIN_REQUIRED = 530;
 
 static bool starts_with(const char *line, size_t length, const char *prefix)
 {
@@ -54,7 +55,7 @@ void dialogue_heard(struct dialogue *dialogue, const char *line, size_t length)
     }
     /* "250-" continues an answer; "250 " ends it. */
     if (length >= 3 && (length == 3 || line[3] == ' '))
-        dialogue->status = (int)strtol((char[]){line[0], line[1], line[2], '\0'}, NULL, 10);
+        dialogue->status = (int)strtol((char[]){line[0], line[1], line[2], '\0'}, nullptr, 10);
 }
 
 void dialogue_commit(struct dialogue *dialogue)
@@ -111,5 +112,5 @@ void dialogue_free(struct dialogue *dialogue)
 {
     buffer_free(&dialogue->answer);
     buffer_free(&dialogue->subject);
-    *dialogue = (struct dialogue){0};
+    *dialogue = (struct dialogue){};
 }

@@ -16,13 +16,13 @@
 
 static const struct member {
     const char *name;
-    const char *header; /* for its addresses, or NULL */
+    const char *header; /* for its addresses, or nullptr */
     bool has_addresses, receives;
 } MEMBERS[] = {
-    {"to", "To", true, true},        {"cc", "Cc", true, true},
-    {"bcc", NULL, true, true},       {"reply_to", "Reply-To", true, false},
-    {"subject", NULL, false, false}, {"text", NULL, false, false},
-    {"html", NULL, false, false},
+    {"to", "To", true, true},           {"cc", "Cc", true, true},
+    {"bcc", nullptr, true, true},       {"reply_to", "Reply-To", true, false},
+    {"subject", nullptr, false, false}, {"text", nullptr, false, false},
+    {"html", nullptr, false, false},
 };
 
 /* A message's own headers may not begin with these. */
@@ -46,8 +46,8 @@ static bool check_member(const char *name, const json_t *value, struct error *er
 
 static bool check_payload(json_t *payload, struct error *err)
 {
-    const char *name = NULL;
-    json_t *value = NULL;
+    const char *name = nullptr;
+    json_t *value = nullptr;
     size_t addresses = 0;
 
     if (!json_is_object(payload))
@@ -63,7 +63,7 @@ static bool check_payload(json_t *payload, struct error *err)
 
 static void add_recipient(struct letter *letter, const char *mailbox)
 {
-    for (const struct curl_slist *known = letter->recipients; known != NULL; known = known->next)
+    for (const struct curl_slist *known = letter->recipients; known != nullptr; known = known->next)
         if (strcmp(known->data, mailbox) == 0)
             return;
     letter->recipients = must(curl_slist_append(letter->recipients, mailbox));
@@ -77,12 +77,12 @@ static bool add_addresses(struct letter *letter, const struct member *member, co
     for (size_t i = 0; i < count; i++) {
         const char *text =
             json_string_value(json_is_array(value) ? json_array_get(value, i) : value);
-        struct address address = {0};
-        bool ok = address_parse(&address, text != NULL ? text : "", err);
+        struct address address = {};
+        bool ok = address_parse(&address, text != nullptr ? text : "", err);
 
         if (ok && member->receives)
             add_recipient(letter, address.mailbox.data);
-        if (ok && member->header != NULL) {
+        if (ok && member->header != nullptr) {
             buffer_printf(&letter->text, "%s%s", i == 0 ? member->header : "", i == 0 ? ": " : " ");
             address_append(&letter->text, &address);
             buffer_append_text(&letter->text, i + 1 < count ? ",\r\n" : "\r\n");
@@ -96,7 +96,7 @@ static bool add_addresses(struct letter *letter, const struct member *member, co
 
 static bool add_sender(struct letter *letter, const char *from, struct error *err)
 {
-    struct address address = {0};
+    struct address address = {};
     bool ok = address_parse(&address, from, err) || error_set(err, "\"from\": %s", err->text);
 
     if (ok) {
@@ -137,12 +137,13 @@ static bool is_reserved(const char *line)
 
 static bool add_own_headers(struct letter *letter, const char *lines, struct error *err)
 {
-    enum { LONGEST_NAME = 255 };
+    constexpr int LONGEST_NAME = 255;
     char *copy = xstrdup(lines);
-    char *rest = NULL;
+    char *rest = nullptr;
     bool ok = true;
 
-    for (char *line = strtok_r(copy, "\n", &rest); line && ok; line = strtok_r(NULL, "\n", &rest)) {
+    for (char *line = strtok_r(copy, "\n", &rest); line && ok;
+         line = strtok_r(nullptr, "\n", &rest)) {
         size_t length = strcspn(line, ": \t");
 
         ok = length > 0 && length <= LONGEST_NAME && line[length] == ':' &&
@@ -170,9 +171,9 @@ static void add_part(struct buffer *out, const char *subtype, const char *text)
 static void add_body(struct buffer *out, const char *text, const char *html)
 {
     buffer_append_text(out, "MIME-Version: 1.0\r\n");
-    if (html == NULL) {
-        add_part(out, "plain", text != NULL ? text : "");
-    } else if (text == NULL) {
+    if (html == nullptr) {
+        add_part(out, "plain", text != nullptr ? text : "");
+    } else if (text == nullptr) {
         add_part(out, "html", html);
     } else {
         buffer_append_text(out, "Content-Type: multipart/alternative; boundary=\"" BOUNDARY "\"\r\n"
@@ -192,11 +193,11 @@ static bool add_payload(struct letter *letter, const json_t *payload, struct err
         if (member->has_addresses &&
             !add_addresses(letter, member, json_object_get(payload, member->name), err))
             return false;
-    if (letter->recipients == NULL)
+    if (letter->recipients == nullptr)
         return error_set(err, "an email needs an address in \"to\", \"cc\" or \"bcc\"");
-    if (subject != NULL && !encode_fits_header(subject, strlen(subject)))
+    if (subject != nullptr && !encode_fits_header(subject, strlen(subject)))
         return error_set(err, "\"subject\" has a line break or another control character");
-    if (subject != NULL)
+    if (subject != nullptr)
         mime_append_header(&letter->text, "Subject", subject);
     add_body(&letter->text, json_string_value(json_object_get(payload, "text")),
              json_string_value(json_object_get(payload, "html")));
@@ -220,7 +221,7 @@ static bool is_too_intricate(const char *json)
 bool letter_compose(struct letter *letter, const struct endpoint_config *endpoint,
                     const struct request *request, usec date, struct error *err)
 {
-    if (request->content != CONTENT_JSON || request->method != NULL || *request->path != '\0')
+    if (request->content != CONTENT_JSON || request->method != nullptr || *request->path != '\0')
         return error_set(err, "an email takes a payload, and no body, method or path");
     if (is_too_intricate(request->body))
         return error_set(err, "an email can have at most %d addresses", LETTER_MAX_ADDRESSES);
@@ -229,9 +230,9 @@ bool letter_compose(struct letter *letter, const struct endpoint_config *endpoin
     add_identity(letter, endpoint->name, request->idempotency_key, date);
 
     json_t *payload =
-        json_loadb(request->body, request->body_length, JSON_DECODE_INT_AS_REAL, NULL);
+        json_loadb(request->body, request->body_length, JSON_DECODE_INT_AS_REAL, nullptr);
     bool ok = check_payload(payload, err) &&
-              (request->headers == NULL || add_own_headers(letter, request->headers, err)) &&
+              (request->headers == nullptr || add_own_headers(letter, request->headers, err)) &&
               add_payload(letter, payload, err);
     json_decref(payload);
     return ok;
@@ -242,5 +243,5 @@ void letter_free(struct letter *letter)
     free(letter->sender);
     curl_slist_free_all(letter->recipients);
     buffer_free(&letter->text);
-    *letter = (struct letter){0};
+    *letter = (struct letter){};
 }

@@ -11,7 +11,7 @@
 
 #include <curl/curl.h>
 
-enum { LETTER_MAX_ADDRESSES = 1000 };
+constexpr int LETTER_MAX_ADDRESSES = 1000;
 
 struct letter {
     char *sender;
@@ -20,6 +20,6 @@ struct letter {
 };
 
 /* `letter` starts zeroed; free it even after a failure, which means that it can never be sent. */
-MUST_CHECK bool letter_compose(struct letter *letter, const struct endpoint_config *endpoint,
-                               const struct request *request, usec date, struct error *err);
+[[nodiscard]] bool letter_compose(struct letter *letter, const struct endpoint_config *endpoint,
+                                  const struct request *request, usec date, struct error *err);
 void letter_free(struct letter *letter);

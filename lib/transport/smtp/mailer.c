@@ -47,17 +47,15 @@ static size_t on_read(char *bytes, size_t size, size_t count, void *argument)
 }
 
 /* Runs at least once a second, even while libcurl waits for the answer to QUIT. */
-static int on_progress(void *argument, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d)
+static int on_progress(void *argument, curl_off_t, curl_off_t, curl_off_t, curl_off_t)
 {
     const struct mailer *mailer = argument;
 
-    (void)a, (void)b, (void)c, (void)d;
     return is_past_deadline(mailer) || clock_now() >= mailer->timeout_at;
 }
 
-static int on_trace(CURL *easy, curl_infotype type, char *bytes, size_t length, void *dialogue)
+static int on_trace(CURL *, curl_infotype type, char *bytes, size_t length, void *dialogue)
 {
-    (void)easy;
     if (type == CURLINFO_HEADER_OUT)
         dialogue_said(dialogue, bytes, length);
     else if (type == CURLINFO_HEADER_IN)
@@ -83,10 +81,10 @@ static void set_security(CURL *easy, const struct endpoint_config *endpoint)
 {
     struct url url = url_split(endpoint->url);
     bool is_local = is_this_host(url.host);
-    bool logs_in = endpoint->auth.kind == AUTH_BASIC || url.user.start != NULL;
+    bool logs_in = endpoint->auth.kind == AUTH_BASIC || url.user.start != nullptr;
     long starttls = CURLUSESSL_TRY;
 
-    if (endpoint->tls.ca != NULL || endpoint->tls.cert != NULL || (logs_in && !is_local))
+    if (endpoint->tls.ca != nullptr || endpoint->tls.cert != nullptr || (logs_in && !is_local))
         starttls = CURLUSESSL_ALL;
     else if (is_local && !logs_in)
         starttls = CURLUSESSL_NONE;

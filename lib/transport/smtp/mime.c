@@ -5,12 +5,10 @@
 #include <ctype.h>
 #include <string.h>
 
-enum {
-    LONGEST_PLAIN = 700, /* with a header's name, under the 998 that a line may have */
-    WORD_BYTES = 45,     /* gives 72 characters; an encoded word may have 75 */
-    FIRST_WORD_BYTES = 39,
-    LONGEST_BODY_LINE = 76,
-};
+constexpr int LONGEST_PLAIN = 700; /* with a header's name, under the 998 that a line may have */
+constexpr int WORD_BYTES = 45;     /* gives 72 characters; an encoded word may have 75 */
+constexpr int FIRST_WORD_BYTES = 39;
+constexpr int LONGEST_BODY_LINE = 76;
 
 /* Whether a reader would get `text` back if it were written as it is. */
 static bool is_plain(const char *text)
@@ -19,7 +17,7 @@ static bool is_plain(const char *text)
 
     while ((unsigned char)text[length] >= ' ' && (unsigned char)text[length] < 0x7f)
         length++;
-    return text[length] == '\0' && length <= LONGEST_PLAIN && strstr(text, "=?") == NULL &&
+    return text[length] == '\0' && length <= LONGEST_PLAIN && strstr(text, "=?") == nullptr &&
            (length == 0 || (text[0] != ' ' && text[length - 1] != ' '));
 }
 

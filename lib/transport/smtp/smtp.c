@@ -15,7 +15,7 @@
 #include <semaphore.h>
 #include <stdlib.h>
 
-#define IDLE_LIMIT (5 * SECOND)
+constexpr usec IDLE_LIMIT = 5 * SECOND;
 
 struct courier {
     struct office *office;
@@ -25,7 +25,7 @@ struct courier {
     pthread_t thread;
     struct mailer *mailer;
     sem_t summons;
-    struct call *call; /* set before each summons; NULL dismisses */
+    struct call *call; /* set before each summons; nullptr dismisses */
 };
 
 /* A route's couriers. */
@@ -42,8 +42,8 @@ static void *run(void *argument)
         while (sem_wait(&courier->summons) != 0) /* interrupted */
             ;
         struct call *call = courier->call;
-        if (call == NULL)
-            return NULL;
+        if (call == nullptr)
+            return nullptr;
         mailer_send(courier->mailer, call);
         mailbox_post_one(&courier->office->hub->finished, call);
     }
@@ -66,21 +66,20 @@ static void courier_free(struct courier *courier)
 
 static void dismiss(struct courier *courier)
 {
-    summon(courier, NULL);
-    pthread_join(courier->thread, NULL);
+    summon(courier, nullptr);
+    pthread_join(courier->thread, nullptr);
     courier_free(courier);
 }
 
-static void on_idle(evutil_socket_t unused, short events, void *argument)
+static void on_idle(evutil_socket_t, short, void *argument)
 {
     struct courier *courier = argument;
 
-    (void)unused, (void)events;
     LIST_REMOVE(courier, link);
     dismiss(courier);
 }
 
-/* NULL, with the reply filled in, if the process can take no more. */
+/* nullptr, with the reply filled in, if the process can take no more. */
 static struct courier *hire(struct office *office, struct call *call)
 {
     struct courier *courier = xcalloc(1, sizeof *courier);
@@ -97,16 +96,15 @@ static struct courier *hire(struct office *office, struct call *call)
     else
         return courier;
     courier_free(courier);
-    return NULL;
+    return nullptr;
 }
 
-static void open_route(struct hub *hub, void *engine, struct route *route)
+static void open_route(struct hub *hub, void *, struct route *route)
 {
     struct office *office = route->state = xcalloc(1, sizeof *office);
-    struct address sender = {0};
+    struct address sender = {};
     struct error err;
 
-    (void)engine;
     office->hub = hub;
     route->trust = trust_acquire(route->config, route->endpoint->tls.ca);
     if (!address_parse(&sender, route->endpoint->from, &err))
@@ -130,10 +128,10 @@ static void start(struct call *call)
     struct office *office = call->route->state;
     struct courier *courier = LIST_FIRST(&office->idle);
 
-    if (courier != NULL) {
+    if (courier != nullptr) {
         LIST_REMOVE(courier, link);
         evtimer_del(courier->idle_timer);
-    } else if ((courier = hire(office, call)) == NULL) {
+    } else if ((courier = hire(office, call)) == nullptr) {
         mailbox_post_one(&office->hub->finished, call);
         return;
     }
@@ -146,9 +144,9 @@ static bool finish(struct call *call)
     struct courier *courier = call->transit.carrier;
     struct timeval idle_limit = clock_timeval(IDLE_LIMIT);
 
-    if (courier != NULL && descriptors_scarce(&courier->office->hub->descriptors)) {
+    if (courier != nullptr && descriptors_scarce(&courier->office->hub->descriptors)) {
         dismiss(courier);
-    } else if (courier != NULL) {
+    } else if (courier != nullptr) {
         LIST_INSERT_HEAD(&courier->office->idle, courier, link);
         evtimer_add(courier->idle_timer, &idle_limit);
     }

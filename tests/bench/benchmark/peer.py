@@ -1,13 +1,12 @@
 """Graphile Worker as a contender."""
 
 import json
-import os
 import subprocess
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from harness import conda
 from harness.process import environment
+from harness.programs import node
 
 from .contender import Contender
 from .stage import Stage, read_line, require, write
@@ -43,14 +42,13 @@ def best_tuning(shape: Shape) -> Tuning:
 
 def install() -> Path:
     """Returns Node's path."""
-    programs = conda("nodejs=24")
+    program = node()
     installed = DIRECTORY / "node_modules/.package-lock.json"
     wanted = DIRECTORY / "package-lock.json"
     if not installed.exists() or installed.stat().st_mtime < wanted.stat().st_mtime:
-        subprocess.run([programs / "npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"],
-                       cwd=DIRECTORY, check=True, stdout=subprocess.DEVNULL,
-                       env=os.environ | {"PATH": f"{programs}:{os.environ['PATH']}"})
-    return programs / "node"
+        subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"],
+                       cwd=DIRECTORY, check=True, stdout=subprocess.DEVNULL)
+    return program
 
 
 def version() -> str:

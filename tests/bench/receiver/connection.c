@@ -18,16 +18,15 @@ struct connection {
     struct event *answer_due;
     bool has_spoken;
     struct http1 http1;
-    struct http2 *http2; /* NULL unless agreed on */
+    struct http2 *http2; /* nullptr unless agreed on */
     struct buffer output;
 };
 
-static int choose_protocol(SSL *tls, const unsigned char **chosen, unsigned char *chosen_size,
-                           const unsigned char *offered, unsigned offered_size, void *context)
+static int choose_protocol(SSL *, const unsigned char **chosen, unsigned char *chosen_size,
+                           const unsigned char *offered, unsigned offered_size, void *)
 {
     static const unsigned char http2[] = "\2h2";
 
-    (void)tls, (void)context;
     return SSL_select_next_proto((unsigned char **)chosen, chosen_size, http2, sizeof http2 - 1,
                                  offered, offered_size) == OPENSSL_NPN_NEGOTIATED
                ? SSL_TLSEXT_ERR_OK
@@ -44,7 +43,7 @@ void connection_use_tls(struct service *service, const char *certificate, const 
     SSL_CTX_set_ciphersuites(service->tls, "TLS_AES_128_GCM_SHA256");
     SSL_CTX_set_read_ahead(service->tls, 1);
     if (service->http2)
-        SSL_CTX_set_alpn_select_cb(service->tls, choose_protocol, NULL);
+        SSL_CTX_set_alpn_select_cb(service->tls, choose_protocol, nullptr);
 }
 
 static void connection_close(struct connection *connection)
@@ -61,14 +60,13 @@ static void connection_close(struct connection *connection)
 }
 
 /* Answers are tiny, so a socket that cannot take one has a broken client. */
-static void send_output(evutil_socket_t unused, short what, void *context)
+static void send_output(evutil_socket_t, short, void *context)
 {
     struct connection *connection = context;
     struct buffer *output = &connection->output;
     ssize_t sent = connection->tls ? SSL_write(connection->tls, output->data, (int)output->length)
                                    : send(connection->socket, output->data, output->length, 0);
 
-    (void)unused, (void)what;
     if (sent == (ssize_t)output->length)
         buffer_truncate(output, 0);
     else
@@ -78,7 +76,7 @@ static void send_output(evutil_socket_t unused, short what, void *context)
 /* Returns 0 if nothing has come yet, and -1 at the end. */
 static ssize_t read_some(struct connection *connection, char *bytes, size_t room)
 {
-    if (connection->tls != NULL) {
+    if (connection->tls != nullptr) {
         int size = SSL_read(connection->tls, bytes, (int)room);
 
         if (size > 0)
@@ -96,12 +94,12 @@ static void settle_protocol(struct connection *connection)
     const unsigned char *name;
     unsigned size = 0;
 
-    if (connection->tls != NULL)
+    if (connection->tls != nullptr)
         SSL_get0_alpn_selected(connection->tls, &name, &size);
     if (size > 0)
         connection->http2 = http2_new();
     connection->has_spoken = true;
-    tally_connection(connection->http2 != NULL);
+    tally_connection(connection->http2 != nullptr);
 }
 
 static bool receive(struct connection *connection, const char *bytes, size_t length)
@@ -125,11 +123,11 @@ static void readable(evutil_socket_t socket, short what, void *context)
             connection_close(connection);
             return;
         }
-    } while (size > 0 && connection->tls != NULL && SSL_has_pending(connection->tls));
+    } while (size > 0 && connection->tls != nullptr && SSL_has_pending(connection->tls));
 
     if (connection->output.length == 0)
         return;
-    if (connection->service->delay != NULL)
+    if (connection->service->delay != nullptr)
         evtimer_add(connection->answer_due, connection->service->delay);
     else
         send_output(socket, what, connection);
@@ -142,7 +140,7 @@ void connection_open(const struct service *service, int socket)
     loopback_send_promptly(socket);
     connection->service = service;
     connection->socket = socket;
-    if (service->tls != NULL) {
+    if (service->tls != nullptr) {
         connection->tls = must(SSL_new(service->tls));
         SSL_set_fd(connection->tls, socket);
         SSL_set_accept_state(connection->tls);
@@ -150,5 +148,5 @@ void connection_open(const struct service *service, int socket)
     connection->answer_due = must(evtimer_new(service->loop, send_output, connection));
     connection->readable =
         must(event_new(service->loop, socket, EV_READ | EV_PERSIST, readable, connection));
-    event_add(connection->readable, NULL);
+    event_add(connection->readable, nullptr);
 }

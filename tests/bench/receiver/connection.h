@@ -3,12 +3,11 @@
 
 #include <event2/event.h>
 #include <openssl/ssl.h>
-#include <stdbool.h>
 
 struct service {
     struct event_base *loop;
-    const struct timeval *delay; /* before each answer; NULL for none */
-    SSL_CTX *tls;                /* NULL for none */
+    const struct timeval *delay; /* before each answer; nullptr for none */
+    SSL_CTX *tls;                /* nullptr for none */
     bool http2;                  /* offered to clients; needs TLS, and no delay */
 };
 

@@ -13,10 +13,10 @@
 
 static void read_head(struct http1 *http1)
 {
-    for (const char *line = http1->head.data; (line = strchr(line, '\n')) != NULL;) {
+    for (const char *line = http1->head.data; (line = strchr(line, '\n')) != nullptr;) {
         line++;
         if (STARTS_WITH(line, "content-length:"))
-            http1->body_left = strtoul(strchr(line, ':') + 1, NULL, 10);
+            http1->body_left = strtoul(strchr(line, ':') + 1, nullptr, 10);
         else if (STARTS_WITH(line, "webhook-signature: v1,"))
             http1->request.is_signed = true;
     }
@@ -31,7 +31,7 @@ static size_t take_head(struct http1 *http1, const char *bytes, size_t length)
 
     buffer_append(&http1->head, bytes, taken);
     const char *gap = strstr(http1->head.data, "\r\n\r\n");
-    if (gap == NULL)
+    if (gap == nullptr)
         return taken;
     size_t size = (size_t)(gap + 4 - http1->head.data);
     buffer_truncate(&http1->head, size);

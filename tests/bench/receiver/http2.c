@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STREAMS = 128, WINDOW = 1 << 28 };
+constexpr int MOST_STREAMS = 128;
+constexpr int WINDOW = 1 << 28;
 
 struct http2 {
     nghttp2_session *session;
@@ -27,18 +28,16 @@ static int stream_opened(nghttp2_session *session, const nghttp2_frame *frame, v
                                                 http2->spare[--http2->spares]);
 }
 
-static int data_came(nghttp2_session *session, uint8_t flags, int32_t stream, const uint8_t *bytes,
-                     size_t length, void *context)
+static int data_came(nghttp2_session *session, uint8_t, int32_t stream, const uint8_t *bytes,
+                     size_t length, void *)
 {
-    (void)flags, (void)context;
     tally_body(nghttp2_session_get_stream_user_data(session, stream), (const char *)bytes, length);
     return 0;
 }
 
-static ssize_t write_body(nghttp2_session *session, int32_t stream, uint8_t *bytes, size_t room,
-                          uint32_t *flags, nghttp2_data_source *source, void *context)
+static ssize_t write_body(nghttp2_session *, int32_t, uint8_t *bytes, size_t room, uint32_t *flags,
+                          nghttp2_data_source *, void *)
 {
-    (void)session, (void)stream, (void)source, (void)context;
     if (room < 2)
         return NGHTTP2_ERR_CALLBACK_FAILURE;
     bytes[0] = '{';
@@ -47,13 +46,12 @@ static ssize_t write_body(nghttp2_session *session, int32_t stream, uint8_t *byt
     return 2;
 }
 
-static int frame_came(nghttp2_session *session, const nghttp2_frame *frame, void *context)
+static int frame_came(nghttp2_session *session, const nghttp2_frame *frame, void *)
 {
     struct request *request = nghttp2_session_get_stream_user_data(session, frame->hd.stream_id);
     char name[] = ":status", status[12];
 
-    (void)context;
-    if (request == NULL || !(frame->hd.flags & NGHTTP2_FLAG_END_STREAM))
+    if (request == nullptr || !(frame->hd.flags & NGHTTP2_FLAG_END_STREAM))
         return 0;
     snprintf(status, sizeof status, "%d", tally_request(request));
     nghttp2_nv header = {(uint8_t *)name, (uint8_t *)status, strlen(name), strlen(status), 0};
@@ -66,7 +64,7 @@ static int stream_closed(nghttp2_session *session, int32_t stream, uint32_t erro
     struct http2 *http2 = context;
     struct request *request = nghttp2_session_get_stream_user_data(session, stream);
 
-    if (request != NULL)
+    if (request != nullptr)
         http2->spare[http2->spares++] = request;
     /* A reset stream may have left half a request behind. */
     return error == NGHTTP2_NO_ERROR ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
@@ -79,7 +77,7 @@ struct http2 *http2_new(void)
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, WINDOW},
     };
     struct http2 *http2 = xcalloc(1, sizeof *http2);
-    nghttp2_session_callbacks *callbacks = NULL;
+    nghttp2_session_callbacks *callbacks = nullptr;
 
     for (; http2->spares < MOST_STREAMS; http2->spares++)
         http2->spare[http2->spares] = &http2->requests[http2->spares];
@@ -109,7 +107,7 @@ bool http2_receive(struct http2 *http2, const char *bytes, size_t length, struct
 
 void http2_free(struct http2 *http2)
 {
-    if (http2 == NULL)
+    if (http2 == nullptr)
         return;
     nghttp2_session_del(http2->session);
     for (size_t i = 0; i < MOST_STREAMS; i++)

@@ -15,18 +15,15 @@
 #include <sched.h>
 #include <unistd.h>
 
-static void accepted(struct evconnlistener *listener, int socket, struct sockaddr *from, int size,
-                     void *service)
+static void accepted(struct evconnlistener *, int socket, struct sockaddr *, int, void *service)
 {
-    (void)listener, (void)from, (void)size;
     connection_open(service, socket);
 }
 
-static void asked(evutil_socket_t input, short what, void *loop)
+static void asked(evutil_socket_t input, short, void *loop)
 {
     char question;
 
-    (void)what;
     if (read(input, &question, 1) != 1)
         event_base_loopbreak(loop);
     else if (question == 'c')
@@ -40,7 +37,7 @@ int main(int argc, char **argv)
 {
     static struct service service;
     struct tally_rules rules = {.fail_status = 500};
-    const char *certificate = NULL, *key = NULL;
+    const char *certificate = nullptr, *key = nullptr;
     long port = 0, delay_ms = 0;
 
     for (int option; (option = getopt(argc, argv, "p:d:c:k:2o:f:s:")) != -1;) {
@@ -77,16 +74,16 @@ int main(int argc, char **argv)
         errx(2, "-p is needed; -c and -k go together; -2 needs them, and excludes -d");
 
     /* Like a receiver on another machine, it must not interrupt a sender at each request. */
-    if (sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0}) != 0)
+    if (sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){}) != 0)
         err(1, "sched_setscheduler");
 
     tally_init(&rules);
     service.loop = loopback_new_loop(delay_ms * 1000, &service.delay);
-    if (key != NULL)
+    if (key != nullptr)
         connection_use_tls(&service, certificate, key);
     struct event *input =
         must(event_new(service.loop, STDIN_FILENO, EV_READ | EV_PERSIST, asked, service.loop));
-    event_add(input, NULL);
+    event_add(input, nullptr);
     loopback_serve(service.loop, port, accepted, &service);
     event_free(input);
     return 0;

@@ -7,7 +7,8 @@
 #include <string.h>
 #include <time.h>
 
-enum { MOST_MESSAGES = 1 << 30, ENOUGH_OF_A_PAYLOAD = 64 };
+constexpr int MOST_MESSAGES = 1 << 30;
+constexpr int ENOUGH_OF_A_PAYLOAD = 64;
 enum { UNSEEN, REFUSED, ACCEPTED };
 
 static struct tally_rules rules;
@@ -63,7 +64,7 @@ static bool count_message(const char *text)
     long number = strtol(text, &end, 10);
     const char *due = strchr(end, ':');
 
-    if (end == text || due == NULL || number < 0 || number >= MOST_MESSAGES) {
+    if (end == text || due == nullptr || number < 0 || number >= MOST_MESSAGES) {
         counts.malformed++;
     } else if (fates[number] == ACCEPTED) {
         counts.repeated++;
@@ -72,7 +73,7 @@ static bool count_message(const char *text)
         counts.refused++;
         return false;
     } else {
-        long due_at = strtol(due + 1, NULL, 10);
+        long due_at = strtol(due + 1, nullptr, 10);
 
         fates[number] = ACCEPTED;
         counts.arrived++;
@@ -95,8 +96,8 @@ int tally_request(struct request *request)
     counts.requests++;
     counts.signed_requests += request->is_signed;
     counts.bytes += (long)request->size;
-    counts.malformed += message == NULL;
-    for (; message != NULL; message = strstr(message, mark)) {
+    counts.malformed += message == nullptr;
+    for (; message != nullptr; message = strstr(message, mark)) {
         message += strlen(mark);
         accepted &= count_message(message);
     }

@@ -8,8 +8,6 @@
 
 #include "base/buffer.h"
 
-#include <stdbool.h>
-
 struct tally_rules {
     long keys;        /* if set, message N must come after message N - keys */
     long fail_every;  /* if set, each such message is refused the first time, */

@@ -24,8 +24,17 @@ def conda(*packages: str) -> Path:
                   "--prefix") / "bin"
 
 
+def node() -> Path:
+    program = shutil.which("node")
+    if not program or int(subprocess.check_output([program, "-p", "process.versions.node"])
+                          .split(b".")[0]) < 26:
+        raise _missing("Node.js 26 or newer is not installed")
+    return Path(program)
+
+
 def npm(*packages: str) -> Path:
-    """The node_modules directory of these packages, such as "standardwebhooks@1.0.0"."""
+    """The node_modules directory of these packages, such as "standardwebhooks@1.4.2"."""
+    node()
     return _fetch(packages, "npm", "install", "--no-audit", "--no-fund", "--ignore-scripts",
                   "--prefix") / "node_modules"
 
@@ -36,6 +45,10 @@ def unpacked_deb(package: str) -> Path:
         raise Unavailable(f"{package} needs apt-get, which is not installed")
     unpack = 'mkdir "$0" && cd "$0" && apt-get -qq download "$1" && dpkg-deb -x ./*.deb .'
     return _fetch((package,), "sh", "-c", unpack) / "usr/bin"
+
+
+def _missing(reason: str) -> Exception:
+    return RuntimeError(reason) if os.environ.get("CI") else Unavailable(reason)
 
 
 def _fetch(packages: tuple[str, ...], installer: str, *options: str) -> Path:
@@ -49,8 +62,7 @@ def _fetch(packages: tuple[str, ...], installer: str, *options: str) -> Path:
         if complete.exists():
             return prefix
         if not shutil.which(installer):
-            reason = f"{', '.join(packages)} needs {installer}, which is not installed"
-            raise RuntimeError(reason) if os.environ.get("CI") else Unavailable(reason)
+            raise _missing(f"{', '.join(packages)} needs {installer}, which is not installed")
         print(f"Fetching {', '.join(packages)} into {CACHE}", file=sys.stderr)
         shutil.rmtree(prefix, ignore_errors=True)
         subprocess.run([installer, *options, str(prefix), *packages], check=True, umask=0o022,

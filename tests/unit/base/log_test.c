@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { TIME_LENGTH = sizeof "2020-01-01T00:00:00.000Z " - 1 };
+constexpr int TIME_LENGTH = sizeof "2020-01-01T00:00:00.000Z " - 1;
 
 static int real_stderr;
 
@@ -37,39 +37,36 @@ static const char *captured(void)
     return text;
 }
 
-static void a_line_is_redacted_printable_and_filtered(void **state)
+static void a_line_is_redacted_printable_and_filtered(void **)
 {
-    (void)state;
     secrets_add("hunter2\tsecret");
     setenv("JOURNAL_STREAM", "1:1", 1);
     capture(LOG_FORMAT_TEXT, LEVEL_WARNING);
-    log_event(LEVEL_INFO, NULL, "too quiet");
+    log_event(LEVEL_INFO, nullptr, "too quiet");
     log_event(LEVEL_WARNING, "bill\ning", "got %s", "hunter2\tsecret\n\x1b");
     assert_string_equal(captured() + TIME_LENGTH, "warning: bill\\ning: got [redacted]\\n\\x1b\n");
 }
 
-static void the_journal_gets_priorities(void **state)
+static void the_journal_gets_priorities(void **)
 {
     struct stat status;
     char stream[48];
 
-    (void)state;
     capture(LOG_FORMAT_TEXT, LEVEL_INFO);
     fstat(STDERR_FILENO, &status);
     snprintf(stream, sizeof stream, "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
     setenv("JOURNAL_STREAM", stream, 1);
-    log_event(LEVEL_ERROR, NULL, "down");
+    log_event(LEVEL_ERROR, nullptr, "down");
     unsetenv("JOURNAL_STREAM");
     assert_string_equal(captured(), "<3>down\n");
 }
 
-static void json_survives_any_bytes(void **state)
+static void json_survives_any_bytes(void **)
 {
-    (void)state;
     capture(LOG_FORMAT_JSON, LEVEL_INFO);
-    log_event(LEVEL_INFO, NULL, "\"\xff");
+    log_event(LEVEL_INFO, nullptr, "\"\xff");
 
-    json_t *event = json_loads(captured(), 0, NULL);
+    json_t *event = json_loads(captured(), 0, nullptr);
 
     assert_string_equal(json_string_value(json_object_get(event, "message")), "\"\\xff");
     assert_string_equal(json_string_value(json_object_get(event, "level")), "info");
@@ -77,16 +74,15 @@ static void json_survives_any_bytes(void **state)
     json_decref(event);
 }
 
-static void a_flood_is_rationed_and_counted(void **state)
+static void a_flood_is_rationed_and_counted(void **)
 {
-    struct log_ration ration = {0};
+    struct log_ration ration = {};
 
-    (void)state;
     capture(LOG_FORMAT_TEXT, LEVEL_INFO);
     for (int n = 1; n <= 100; n++)
-        log_rationed(&ration, LEVEL_INFO, NULL, "line %d", n);
+        log_rationed(&ration, LEVEL_INFO, nullptr, "line %d", n);
     ration.refilled_at -= MINUTE;
-    log_rationed(&ration, LEVEL_INFO, NULL, "later");
+    log_rationed(&ration, LEVEL_INFO, nullptr, "later");
 
     const char *text = captured();
 
@@ -104,5 +100,5 @@ int main(void)
         cmocka_unit_test(a_flood_is_rationed_and_counted),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -6,7 +6,7 @@
 
 static void assert_redacts(const char *text, const char *expected)
 {
-    struct buffer bytes = {0};
+    struct buffer bytes = {};
 
     buffer_append_text(&bytes, text);
     secrets_redact(&bytes);
@@ -14,9 +14,8 @@ static void assert_redacts(const char *text, const char *expected)
     buffer_free(&bytes);
 }
 
-static void every_spelling_is_found(void **state)
+static void every_spelling_is_found(void **)
 {
-    (void)state;
     secrets_add("a/b+c \"d\xc3\xa9\xf0\x9f\x94\x91");
     assert_redacts("<a/b+c \"d\xc3\xa9\xf0\x9f\x94\x91>", "<[redacted]>");
     assert_redacts("<a%2Fb%2bc+%22d%C3%A9%F0%9F%94%91>", "<[redacted]>");
@@ -25,18 +24,16 @@ static void every_spelling_is_found(void **state)
     assert_redacts("a/b+c \\u12 \\ud83d\\u %4 \\", "a/b+c \\u12 \\ud83d\\u %4 \\");
 }
 
-static void overlapping_secrets_leave_no_part(void **state)
+static void overlapping_secrets_leave_no_part(void **)
 {
-    (void)state;
     secrets_add("first-middle");
     secrets_add("middle-last");
     secrets_add("first-middle-and-more");
     assert_redacts("first-middle-last, first-middle-and-more", "[redacted], [redacted]");
 }
 
-static void a_short_secret_spares_longer_words(void **state)
+static void a_short_secret_spares_longer_words(void **)
 {
-    (void)state;
     secrets_add("1234");
     secrets_add("x");
     assert_redacts("51234 12345 \"\\n1234\" 1234", "51234 12345 \"\\n[redacted]\" [redacted]");
@@ -44,11 +41,10 @@ static void a_short_secret_spares_longer_words(void **state)
     assert_redacts("x", "[redacted]");
 }
 
-static void a_nul_hides_nothing(void **state)
+static void a_nul_hides_nothing(void **)
 {
-    struct buffer bytes = {0};
+    struct buffer bytes = {};
 
-    (void)state;
     secrets_add("after-the-nul");
     buffer_append(&bytes, "\0after%2Dthe-nul\0", 17);
     secrets_redact(&bytes);
@@ -57,11 +53,10 @@ static void a_nul_hides_nothing(void **state)
     buffer_free(&bytes);
 }
 
-static void each_of_many_lasts_until_its_last_holder_forgets(void **state)
+static void each_of_many_lasts_until_its_last_holder_forgets(void **)
 {
     char secret[32];
 
-    (void)state;
     for (int n = 0; n < 750; n++) {
         snprintf(secret, sizeof secret, "sk_live_%03d", n % 500);
         secrets_add(secret);
@@ -84,5 +79,5 @@ int main(void)
         cmocka_unit_test(each_of_many_lasts_until_its_last_holder_forgets),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static void only_printable_utf8_passes(void **state)
+static void only_printable_utf8_passes(void **)
 {
     static const char *const cases[][2] = {
         {"caf\xc3\xa9 \xf0\x9f\x93\xa6", "caf\xc3\xa9 \xf0\x9f\x93\xa6"},
@@ -17,9 +17,8 @@ static void only_printable_utf8_passes(void **state)
         {"\xf4\x90\x80\x80", "\\xf4\\x90\\x80\\x80"}, /* past U+10FFFF */
         {"\xe2\x82", "\\xe2\\x82"},                   /* cut short */
     };
-    struct buffer out = {0};
+    struct buffer out = {};
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         text_append_printable(&out, cases[i][0], strlen(cases[i][0]));
         assert_string_equal(out.data, cases[i][1]);
@@ -30,11 +29,10 @@ static void only_printable_utf8_passes(void **state)
     buffer_free(&out);
 }
 
-static void a_typo_finds_its_word_and_nonsense_none(void **state)
+static void a_typo_finds_its_word_and_nonsense_none(void **)
 {
     static const char *const words[] = {"run", "retry", "resume", "timeout"};
 
-    (void)state;
     assert_string_equal(text_closest("rnu", words, 4), "run");
     assert_string_equal(text_closest("TIMOUT", words, 4), "timeout");
     assert_null(text_closest("x", words, 4));
@@ -48,5 +46,5 @@ int main(void)
         cmocka_unit_test(a_typo_finds_its_word_and_nonsense_none),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -11,12 +11,11 @@ static void write_text(const char *name, const char *text)
     scratch_file(name, text, strlen(text));
 }
 
-static void a_url_alone_gets_the_safe_defaults(void **state)
+static void a_url_alone_gets_the_safe_defaults(void **)
 {
     const struct config *config = config_from_text("endpoints: {a: {url: 'HTTPS://h/P'}}");
     const struct endpoint_config *a = config_find_endpoint(config, "a");
 
-    (void)state;
     assert_string_equal(config->database, "");
     assert_int_equal(config->lease, 10 * SECOND);
     assert_int_equal(config->log_level, LEVEL_INFO);
@@ -35,7 +34,7 @@ static void a_url_alone_gets_the_safe_defaults(void **state)
     config_release(config);
 }
 
-static void values_reach_their_fields(void **state)
+static void values_reach_their_fields(void **)
 {
     const struct config *config = config_from_text(
         "log: {format: JSON, level: debug}\n"
@@ -47,7 +46,6 @@ static void values_reach_their_fields(void **state)
         "      on_failure: '\"a\"\".b\".c$1'}\n");
     const struct endpoint_config *a = config->endpoints;
 
-    (void)state;
     assert_true(config->log_format == LOG_FORMAT_JSON && config->log_level == LEVEL_DEBUG);
     assert_string_equal(config->admin.host, "::1");
     assert_int_equal(config->admin.port, 80);
@@ -65,7 +63,7 @@ static void values_reach_their_fields(void **state)
     config_release(config);
 }
 
-static void defaults_merge_where_they_apply(void **state)
+static void defaults_merge_where_they_apply(void **)
 {
     const struct config *config = config_from_text(
         "defaults:\n"
@@ -78,14 +76,13 @@ static void defaults_merge_where_they_apply(void **state)
         "  e: {function: f}\n");
     const struct endpoint_config *all = config->endpoints;
 
-    (void)state;
     assert_true(all[0].retry.first == 2 * SECOND && all[0].retry.attempts == 3);
     assert_int_equal(all[0].header_count, 2);
     assert_string_equal(all[0].headers[0].name, "X-C");
     assert_string_equal(all[0].headers[1].value, "4");
     assert_int_equal(all[0].auth.kind, AUTH_BEARER);
     assert_true(all[1].header_count == 0 && all[1].retry.first == SECOND && all[1].batch == 5);
-    assert_true(all[1].auth.kind == AUTH_BASIC && all[1].auth.bearer == NULL);
+    assert_true(all[1].auth.kind == AUTH_BASIC && all[1].auth.bearer == nullptr);
     for (size_t i = 2; i < 5; i++)
         assert_true(all[i].auth.kind == AUTH_NONE && all[i].batch == 0);
     assert_true(all[3].kind == ENDPOINT_SMTP && all[3].header_count == 0);
@@ -93,9 +90,8 @@ static void defaults_merge_where_they_apply(void **state)
     config_release(config);
 }
 
-static void what_is_substituted_stays_text(void **state)
+static void what_is_substituted_stays_text(void **)
 {
-    (void)state;
     setenv("ODD", "{a: *b} # ${HOME}", 1);
     setenv("NOTHING", "null", 1);
     write_text("windows", "\xef\xbb\xbftoken\r\n \r\n\r\n");
@@ -111,36 +107,33 @@ static void what_is_substituted_stays_text(void **state)
     config_release(config);
 }
 
-static void spaces_after_the_database_s_url_are_dropped(void **state)
+static void spaces_after_the_database_s_url_are_dropped(void **)
 {
     const struct config *config = config_from_text("database: 'postgresql://h/shop  '");
 
-    (void)state;
     assert_string_equal(config->database, "postgresql://h/shop");
     config_release(config);
 }
 
-static void the_database_needs_no_other_secret(void **state)
+static void the_database_needs_no_other_secret(void **)
 {
     const char *text =
         "database: shop\nadmin:\n  token: ${UNSET}\nendpoints:\n  a:\n    url: ${UNSET}";
     struct error err;
     char *database = config_load_database(scratch_file("a.yaml", text, strlen(text)), &err);
 
-    (void)state;
     assert_string_equal(database, "shop");
     free(database);
     assert_null(config_load_database(scratch_file("a.yaml", "databse: x", 10), &err));
 }
 
-static void the_example_loads_with_systemd_credentials(void **state)
+static void the_example_loads_with_systemd_credentials(void **)
 {
     static const char *const files[] = {"admin-token", "billing-token", "crm-secret",
                                         "sms-password", "mail-password"};
     char *directory = xstrdup(scratch_file("any", "", 0));
     struct error err = {""};
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(files); i++)
         write_text(files[i], files[i]);
     *strrchr(directory, '/') = '\0';
@@ -173,5 +166,5 @@ int main(void)
         cmocka_unit_test(the_example_loads_with_systemd_credentials),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -8,7 +8,7 @@
 
 static bool is_redacted(const char *text)
 {
-    struct buffer bytes = {0};
+    struct buffer bytes = {};
 
     buffer_append_text(&bytes, text);
     secrets_redact(&bytes);
@@ -19,7 +19,7 @@ static bool is_redacted(const char *text)
     return changed;
 }
 
-static void secrets_are_hidden_while_the_config_lives(void **state)
+static void secrets_are_hidden_while_the_config_lives(void **)
 {
     static const char *const secrets[] = {"db@pass",
                                           "admin-word",
@@ -55,7 +55,6 @@ static void secrets_are_hidden_while_the_config_lives(void **state)
                                            "eu-west-1",
                                            "mailer@example.com"};
 
-    (void)state;
     setenv("HOST", "api.example.com", 1);
     setenv("STAGE", "production", 1);
     setenv("HOOK_TOKEN", "from-env", 1);
@@ -94,9 +93,8 @@ static void secrets_are_hidden_while_the_config_lives(void **state)
         assert_false(is_redacted(secrets[i]));
 }
 
-static void short_secrets_are_hidden_and_chance_words_are_not(void **state)
+static void short_secrets_are_hidden_and_chance_words_are_not(void **)
 {
-    (void)state;
     setenv("BOT_TOKEN", "t0k3n", 1);
 
     const struct config *config = config_from_text(
@@ -114,7 +112,7 @@ static void short_secrets_are_hidden_and_chance_words_are_not(void **state)
     config_release(config);
 }
 
-static void the_database_password_is_found_in_each_syntax(void **state)
+static void the_database_password_is_found_in_each_syntax(void **)
 {
     static const char *const files[] = {
         "database: host=shop password = 'it\\'s mine' user=shop",
@@ -122,7 +120,6 @@ static void the_database_password_is_found_in_each_syntax(void **state)
         "database: postgres://h1:1,h2:2/shop?user=shop&password=it%27s%20mine",
     };
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         const struct config *config = config_from_text(files[i]);
 
@@ -132,7 +129,7 @@ static void the_database_password_is_found_in_each_syntax(void **state)
     }
 }
 
-static void no_error_quotes_a_misplaced_secret(void **state)
+static void no_error_quotes_a_misplaced_secret(void **)
 {
     static const char *const slips[] = {"auth: hunter2",
                                         "auth: {bearer:hunter2}",
@@ -144,7 +141,6 @@ static void no_error_quotes_a_misplaced_secret(void **state)
                                         "auth: {bearer: 'x${hunter2!}'}",
                                         "tls: {key: '-----BEGIN hunter2'}"};
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(slips); i++) {
         char *text = xasprintf("defaults: {%s}", slips[i]);
         struct error err;
@@ -164,5 +160,5 @@ int main(void)
         cmocka_unit_test(no_error_quotes_a_misplaced_secret),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -49,7 +49,7 @@ static void mutate(struct buffer *text)
     const char *other = ANY_OF(files);
     size_t at = fuzz_below(text->length + 1);
     size_t cut = fuzz_below(2) * fuzz_below(MIN(text->length - at, 12) + 1);
-    struct buffer changed = {0};
+    struct buffer changed = {};
 
     buffer_append(&changed, text->data, at);
     if (fuzz_below(4) == 0)
@@ -63,12 +63,12 @@ static void mutate(struct buffer *text)
 
 static void assert_one_line(const char *text)
 {
-    assert_true(text == NULL || strpbrk(text, "\r\n") == NULL);
+    assert_true(text == nullptr || strpbrk(text, "\r\n") == nullptr);
 }
 
 static void assert_usable(const struct endpoint_config *endpoint)
 {
-    assert_true((endpoint->url == NULL) != (endpoint->function == NULL));
+    assert_true((endpoint->url == nullptr) != (endpoint->function == nullptr));
     assert_true(endpoint->concurrency > 0 && endpoint->timeout > 0);
     assert_in_range(endpoint->retry.first, 1, endpoint->retry.max);
     assert_one_line(endpoint->url);
@@ -80,17 +80,16 @@ static void assert_usable(const struct endpoint_config *endpoint)
     }
 }
 
-static void a_damaged_file_is_usable_or_refused_with_its_line(void **state)
+static void a_damaged_file_is_usable_or_refused_with_its_line(void **)
 {
     unsigned long rounds = fuzz_begin(3000);
     unsigned long accepted = 0;
 
-    (void)state;
     setenv("WORD", "s3cr3t-w0rd", 1);
     setenv("LINES", "a\r\nb: c", 1);
     scratch_file("token", "token\n", 6);
     for (unsigned long round = 0; round < rounds; round++) {
-        struct buffer text = {0};
+        struct buffer text = {};
         struct error err;
 
         buffer_append_text(&text, ANY_OF(files));
@@ -100,13 +99,13 @@ static void a_damaged_file_is_usable_or_refused_with_its_line(void **state)
         const char *path = scratch_file("a.yaml", text.data, text.length);
         const struct config *config = config_load(path, &err);
 
-        if (config == NULL) {
-            assert_true(strtol(err.text + strlen(path) + 1, NULL, 10) > 0);
+        if (config == nullptr) {
+            assert_true(strtol(err.text + strlen(path) + 1, nullptr, 10) > 0);
             assert_one_line(err.text);
         }
-        for (size_t i = 0; config != NULL && i < config->endpoint_count; i++)
+        for (size_t i = 0; config != nullptr && i < config->endpoint_count; i++)
             assert_usable(&config->endpoints[i]);
-        accepted += config != NULL;
+        accepted += config != nullptr;
         secrets_redact(&text);
         config_release(config);
         buffer_free(&text);
@@ -114,12 +113,11 @@ static void a_damaged_file_is_usable_or_refused_with_its_line(void **state)
     assert_true(accepted > rounds / 30);
 }
 
-static void quantities_mean_what_they_say(void **state)
+static void quantities_mean_what_they_say(void **)
 {
     static const char *const names[] = {"ms", "s", "m", "h", "d"};
     static const usec units[] = {MILLISECOND, SECOND, MINUTE, HOUR, DAY};
 
-    (void)state;
     for (unsigned long left = fuzz_begin(5000); left > 0; left--) {
         size_t thousandths = 1 + fuzz_below(10000000);
         size_t unit = fuzz_below(COUNT_OF(units));
@@ -137,38 +135,37 @@ static void quantities_mean_what_they_say(void **state)
     }
 }
 
-static void garbage_is_never_a_wild_quantity(void **state)
+static void garbage_is_never_a_wild_quantity(void **)
 {
     static const char *const parts[] = {
         "0", "1", "99999999999999", ".", "/", " ", "-", "e9", "ms", "s", "m", "d", "inf"};
 
-    (void)state;
     for (unsigned long left = fuzz_begin(20000); left > 0; left--) {
-        struct buffer text = {0};
+        struct buffer text = {};
         usec duration;
         double rate;
 
         for (size_t count = 1 + fuzz_below(6); count > 0; count--)
             buffer_append_text(&text, ANY_OF(parts));
         if (quantity_duration(text.data, &duration))
-            assert_true(duration >= 0 && duration <= NEVER && strpbrk(text.data, "-ei/") == NULL);
+            assert_true(duration >= 0 && duration <= NEVER &&
+                        strpbrk(text.data, "-ei/") == nullptr);
         if (quantity_rate(text.data, &rate))
-            assert_true(rate > 0 && isfinite(rate) && strpbrk(text.data, "-ei") == NULL);
+            assert_true(rate > 0 && isfinite(rate) && strpbrk(text.data, "-ei") == nullptr);
         buffer_free(&text);
     }
 }
 
-static void substitution_is_one_pass(void **state)
+static void substitution_is_one_pass(void **)
 {
     static const char *const parts[][2] = {
         {"${NESTED}", "${NESTED}$${"}, {"$${", "${"}, {"$x", "$x"}, {"}", "}"}, {"x{", "x{"}};
 
-    (void)state;
     setenv("NESTED", "${NESTED}$${", 1);
     for (unsigned long left = fuzz_begin(3000); left > 0; left--) {
-        struct buffer source = {0};
-        struct buffer expected = {0};
-        struct expansion result = {0};
+        struct buffer source = {};
+        struct buffer expected = {};
+        struct expansion result = {};
         struct error err;
 
         for (size_t count = 1 + fuzz_below(8); count > 0; count--) {
@@ -194,5 +191,5 @@ int main(void)
         cmocka_unit_test(substitution_is_one_pass),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

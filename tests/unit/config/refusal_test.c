@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-static void a_bad_file_gets_its_line_and_a_fix(void **state)
+static void a_bad_file_gets_its_line_and_a_fix(void **)
 {
     static const char *const cases[][2] = {
         {"# nothing\n", ":1: the file has no settings"},
@@ -51,7 +51,6 @@ static void a_bad_file_gets_its_line_and_a_fix(void **state)
          ":2: a: batch"},
     };
 
-    (void)state;
     setenv("BLANK", "", 1);
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_config_refused(cases[i][0], cases[i][1]);
@@ -59,7 +58,7 @@ static void a_bad_file_gets_its_line_and_a_fix(void **state)
 
 #define URL "url: 'http://h', "
 
-static void a_bad_endpoint_gets_its_cause(void **state)
+static void a_bad_endpoint_gets_its_cause(void **)
 {
     static const char *const cases[][2] = {
         {URL "function: f", "url cannot go with function"},
@@ -113,7 +112,6 @@ static void a_bad_endpoint_gets_its_cause(void **state)
         {URL "tls: {key: a.yaml}", "tls.key needs tls.cert"},
     };
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *text = xasprintf("endpoints: {a: {%s}}", cases[i][0]);
 
@@ -125,7 +123,7 @@ static void a_bad_endpoint_gets_its_cause(void **state)
 /* `start`, then `count` times `before`, a serial number and `after`. */
 static char *repeated(const char *start, const char *before, const char *after, int count)
 {
-    struct buffer text = {0};
+    struct buffer text = {};
 
     buffer_append_text(&text, start);
     for (int n = 0; n < count; n++)
@@ -139,12 +137,11 @@ static void assert_limit(char *text, const char *expected)
     free(text);
 }
 
-static void each_limit_refuses(void **state)
+static void each_limit_refuses(void **)
 {
     char *long_default = xasprintf("defaults: {url: 'http://h/%060000d'}\nendpoints:\n", 0);
     char *wide_anchor = repeated("a: &a\n", "  k", ":\n", 10000);
 
-    (void)state;
     assert_limit(xasprintf("#%*s", LIMIT_FILE_BYTES, ""), "larger than 4 MiB");
     assert_limit(repeated("a: ", "[", ",", 100000), "levels of nesting");
     assert_limit(repeated("", "- &a", " x\n", LIMIT_ANCHORS + 1), "more than 1000 anchors");
@@ -159,12 +156,11 @@ static void each_limit_refuses(void **state)
     free(long_default);
 }
 
-static void the_most_endpoints_load(void **state)
+static void the_most_endpoints_load(void **)
 {
     char *text = repeated("endpoints:\n", "  e", ": {url: 'http://h'}\n", LIMIT_ENDPOINTS);
     const struct config *config = config_from_text(text);
 
-    (void)state;
     assert_string_equal(config_find_endpoint(config, "e9999")->name, "e9999");
     config_release(config);
     free(text);
@@ -179,5 +175,5 @@ int main(void)
         cmocka_unit_test(the_most_endpoints_load),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -10,7 +10,7 @@
 
 static struct buffer read_manual(void)
 {
-    struct buffer manual = {0};
+    struct buffer manual = {};
     struct error err;
 
     assert_true(file_read(OUTBOXD_SOURCE_DIR "/docs/configuration.md", 1 << 20, &manual, &err));
@@ -20,29 +20,28 @@ static struct buffer read_manual(void)
 /* The first three cells of the setting's row. */
 static char *expected_row(const struct setting *setting)
 {
-    struct buffer row = {0};
+    struct buffer row = {};
 
     buffer_printf(&row, "\n| `%s` |", setting->name);
-    if (setting->built_in != NULL)
+    if (setting->built_in != nullptr)
         buffer_printf(&row, " `%s`", setting->built_in);
     buffer_append_text(&row, setting->required ? " required |" : " |");
-    if (setting->lowest != NULL)
+    if (setting->lowest != nullptr)
         buffer_printf(&row, " `%s` to `%s`", setting->lowest, setting->highest);
-    if (setting->word != NULL)
+    if (setting->word != nullptr)
         buffer_printf(&row, ", `%s`", setting->word);
-    for (size_t i = 0; setting->choices != NULL && setting->choices[i] != NULL; i++)
+    for (size_t i = 0; setting->choices != nullptr && setting->choices[i] != nullptr; i++)
         buffer_printf(&row, i == 0 ? " `%s`" : ", `%s`", setting->choices[i]);
     buffer_append_text(&row, " |");
     return buffer_take(&row);
 }
 
-static void the_manual_has_each_setting_and_no_other(void **state)
+static void the_manual_has_each_setting_and_no_other(void **)
 {
     struct buffer manual = read_manual();
     const char *end = strstr(manual.data, "\n## Values");
     int unmatched = 0;
 
-    (void)state;
     for (const char *row = manual.data; row < end; row++)
         unmatched += strncmp(row, "\n| `", 4) == 0;
     for (size_t i = 0; i < SETTING_COUNT; i++) {
@@ -51,7 +50,7 @@ static void the_manual_has_each_setting_and_no_other(void **state)
 
         char *row = expected_row(&settings[i]);
 
-        if (strstr(manual.data, row) == NULL)
+        if (strstr(manual.data, row) == nullptr)
             fail_msg("docs/configuration.md lacks the row%s", row);
         unmatched--;
         free(row);
@@ -60,14 +59,13 @@ static void the_manual_has_each_setting_and_no_other(void **state)
     buffer_free(&manual);
 }
 
-static void the_manual_s_examples_load(void **state)
+static void the_manual_s_examples_load(void **)
 {
     struct buffer manual = read_manual();
     int loaded = 0;
 
-    (void)state;
     setenv("INTERNAL_TOKEN", "token", 1);
-    for (char *rest = manual.data; (rest = strstr(rest, "```yaml\n")) != NULL; loaded++) {
+    for (char *rest = manual.data; (rest = strstr(rest, "```yaml\n")) != nullptr; loaded++) {
         const char *example = rest + strlen("```yaml\n");
 
         rest = strstr(example, "```");
@@ -85,5 +83,5 @@ int main(void)
         cmocka_unit_test(the_manual_s_examples_load),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

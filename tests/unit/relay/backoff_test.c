@@ -5,11 +5,10 @@
 
 #include <limits.h>
 
-static void the_longest_wait_doubles_up_to_max(void **state)
+static void the_longest_wait_doubles_up_to_max(void **)
 {
     const struct retry_config retry = {.first = SECOND, .max = 10 * MINUTE};
 
-    (void)state;
     assert_int_equal(backoff_delay(&retry, 1, 0), SECOND);
     assert_int_equal(backoff_delay(&retry, 4, 0), 8 * SECOND);
     assert_int_equal(backoff_delay(&retry, 10, 0), 512 * SECOND);
@@ -18,9 +17,8 @@ static void the_longest_wait_doubles_up_to_max(void **state)
     assert_int_equal(backoff_delay(&retry, UINT_MAX, 0), 10 * MINUTE);
 }
 
-static void jitter_stays_in_the_upper_half(void **state)
+static void jitter_stays_in_the_upper_half(void **)
 {
-    (void)state;
     for (unsigned long round = fuzz_begin(10000); round > 0; round--) {
         struct retry_config retry = {.first = 1 + (usec)fuzz_below(1000000000)};
         unsigned failures = 1 + (unsigned)fuzz_below(100);
@@ -43,5 +41,5 @@ int main(void)
         cmocka_unit_test(jitter_stays_in_the_upper_half),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

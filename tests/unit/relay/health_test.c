@@ -13,11 +13,10 @@ static void see(struct health *health, enum sign sign, int64_t id, usec now)
     health_observe(health, &usual, &attempt, &(struct reply){.sign = sign}, now);
 }
 
-static void it_takes_three_different_messages_in_a_row(void **state)
+static void it_takes_three_different_messages_in_a_row(void **)
 {
-    struct health health = {0};
+    struct health health = {};
 
-    (void)state;
     for (int i = 0; i < 100; i++)
         see(&health, SIGN_UNREACHABLE, 1 + i % 2, SECOND);
     assert_false(health.is_down);
@@ -31,11 +30,10 @@ static void it_takes_three_different_messages_in_a_row(void **state)
     assert_false(health.is_down);
 }
 
-static void calls_that_hung_while_others_were_answered_do_not_count(void **state)
+static void calls_that_hung_while_others_were_answered_do_not_count(void **)
 {
-    struct health health = {0};
+    struct health health = {};
 
-    (void)state;
     see(&health, SIGN_ALIVE, 9, 10 * SECOND);
     for (int64_t id = 1; id <= 5; id++)
         health_observe(&health, &usual, &(struct attempt){.message_id = id, .started_at = SECOND},
@@ -43,13 +41,12 @@ static void calls_that_hung_while_others_were_answered_do_not_count(void **state
     assert_false(health.is_down);
 }
 
-static void a_long_outage_is_probed_often_but_spends_few_messages(void **state)
+static void a_long_outage_is_probed_often_but_spends_few_messages(void **)
 {
-    struct health health = {0};
+    struct health health = {};
     int untried = 0;
     int run_of_next = 0;
 
-    (void)state;
     health_mark_down(&health, "refused", 0);
     for (usec now = 0; now < 30 * HOUR; now = health.probe_at) {
         enum probe probe = health_choose_probe(&health, now);
@@ -67,12 +64,11 @@ static void a_long_outage_is_probed_often_but_spends_few_messages(void **state)
     assert_in_range(untried, 8, 80);
 }
 
-static void untried_messages_get_turns_at_gaps_that_only_double(void **state)
+static void untried_messages_get_turns_at_gaps_that_only_double(void **)
 {
-    struct health health = {0};
+    struct health health = {};
     usec last_turn = 0;
 
-    (void)state;
     health_mark_down(&health, "HTTP 504", 0);
     for (usec now = 0; now < HOUR; now += SECOND) {
         if (health_choose_probe(&health, now) == PROBE_NEWEST) {
@@ -83,12 +79,11 @@ static void untried_messages_get_turns_at_gaps_that_only_double(void **state)
     }
 }
 
-static void probes_that_cost_a_message_grow_rare(void **state)
+static void probes_that_cost_a_message_grow_rare(void **)
 {
     struct endpoint_config settings = usual;
-    struct health health = {0};
+    struct health health = {};
 
-    (void)state;
     settings.delivery = AT_MOST_ONCE;
     health_mark_down(&health, "HTTP 503", 0);
     for (int i = 0; i < 20; i++)
@@ -97,27 +92,25 @@ static void probes_that_cost_a_message_grow_rare(void **state)
     assert_int_equal(health.probe_at, 10 * MINUTE);
 }
 
-static void a_hold_follows_the_receiver_or_else_backs_off(void **state)
+static void a_hold_follows_the_receiver_or_else_backs_off(void **)
 {
-    struct health health = {0};
+    struct health health = {};
 
-    (void)state;
     for (int64_t id = 1; id <= 32; id++)
         see(&health, SIGN_THROTTLED, id, SECOND);
     assert_int_equal(health.held_until, 2 * SECOND);
     see(&health, SIGN_THROTTLED, 1, 2 * SECOND);
     assert_int_equal(health.held_until, 4 * SECOND);
-    health_observe(&health, &usual, &(struct attempt){0},
+    health_observe(&health, &usual, &(struct attempt){},
                    &(struct reply){.sign = SIGN_THROTTLED, .retry_after = HOUR}, 3 * SECOND);
     see(&health, SIGN_ALIVE, 2, 3 * SECOND);
     assert_int_equal(health.held_until, HOUR + 3 * SECOND);
 }
 
-static void a_call_that_began_after_a_hold_makes_the_next_one_longer(void **state)
+static void a_call_that_began_after_a_hold_makes_the_next_one_longer(void **)
 {
-    struct health health = {0};
+    struct health health = {};
 
-    (void)state;
     see(&health, SIGN_THROTTLED, 1, SECOND);
     /* The database's copy of a hold ends a little later than ours. */
     health.held_until += MILLISECOND;
@@ -137,5 +130,5 @@ int main(void)
         cmocka_unit_test(a_call_that_began_after_a_hold_makes_the_next_one_longer),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

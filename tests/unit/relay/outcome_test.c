@@ -111,5 +111,5 @@ int main(void)
         IN_SCENE(only_a_message_that_may_have_arrived_gives_up),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

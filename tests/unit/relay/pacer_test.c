@@ -13,35 +13,31 @@ static int count_calls(struct pacer *pacer, double rate, usec from, usec until, 
     return calls;
 }
 
-static void a_high_rate_is_reached_despite_coarse_timers(void **state)
+static void a_high_rate_is_reached_despite_coarse_timers(void **)
 {
     struct pacer pacer = {.last_turn = 0};
 
-    (void)state;
     assert_in_range(count_calls(&pacer, 30000, 0, SECOND + 1, MILLISECOND), 29999, 30000);
 }
 
-static void a_pause_earns_no_burst(void **state)
+static void a_pause_earns_no_burst(void **)
 {
     struct pacer pacer = {.last_turn = 0};
 
-    (void)state;
     assert_int_equal(count_calls(&pacer, 100, HOUR, HOUR + 5 * MILLISECOND, 100), 1);
     assert_int_equal(
         count_calls(&pacer, 100, HOUR + 5 * MILLISECOND, HOUR + 995 * MILLISECOND, 100), 99);
 }
 
-static void a_former_owners_last_call_counts(void **state)
+static void a_former_owners_last_call_counts(void **)
 {
-    (void)state;
     assert_int_equal(pacer_next_turn(&(struct pacer){.last_turn = 5e6}, 0.5), 7 * SECOND);
 }
 
-static void no_rate_means_no_wait(void **state)
+static void no_rate_means_no_wait(void **)
 {
     struct pacer pacer = {.last_turn = 0};
 
-    (void)state;
     for (int i = 0; i < 1000; i++)
         pacer_take_turn(&pacer, 0, SECOND);
     assert_true(pacer_next_turn(&pacer, 0) <= SECOND);
@@ -56,5 +52,5 @@ int main(void)
         cmocka_unit_test(no_rate_means_no_wait),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -117,21 +117,16 @@ static void deliver_first(struct rig *rig, int64_t epoch, int64_t number)
     assert_true(await(rig));
 }
 
-static void ignore_ring(void *context, const char *endpoint)
+static void ignore_ring(void *, const char *)
 {
-    (void)context;
-    (void)endpoint;
 }
 
-static void ignore_alert(void *context)
+static void ignore_alert(void *)
 {
-    (void)context;
 }
 
-static void ignore_abandoned(void *context, int64_t pid)
+static void ignore_abandoned(void *, int64_t)
 {
-    (void)context;
-    (void)pid;
 }
 
 static int set_up(void **state)
@@ -265,5 +260,5 @@ int main(void)
     };
 
     evthread_use_pthreads();
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

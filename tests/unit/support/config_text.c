@@ -10,11 +10,8 @@
 
 static char directory[] = "/tmp/outboxd-config-XXXXXX";
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status;
-    (void)type;
-    (void)walk;
     return remove(path);
 }
 
@@ -48,7 +45,7 @@ const struct config *config_from_text(const char *text)
     struct error err;
     const struct config *config = config_load(scratch_file("a.yaml", text, strlen(text)), &err);
 
-    if (config == NULL)
+    if (config == nullptr)
         fail_msg("%s", err.text);
     return config;
 }
@@ -58,6 +55,6 @@ void assert_config_refused(const char *text, const char *expected)
     struct error err = {"accepted"};
 
     config_release(config_load(scratch_file("a.yaml", text, strlen(text)), &err));
-    if (strstr(err.text, expected) == NULL)
+    if (strstr(err.text, expected) == nullptr)
         fail_msg("%.300s\nexpected: %s\ngot: %s", text, expected, err.text);
 }

@@ -11,7 +11,7 @@ static const char *server_conninfo(void)
 {
     const char *conninfo = getenv("OUTBOXD_TEST_DATABASE");
 
-    if (conninfo == NULL)
+    if (conninfo == nullptr)
         fail_msg("%s", "OUTBOXD_TEST_DATABASE is not set: run this under scripts/with-postgres");
     return conninfo;
 }

@@ -6,7 +6,7 @@ static unsigned long setting(const char *name, unsigned long usual)
 {
     const char *text = getenv(name);
 
-    return text != NULL ? strtoul(text, NULL, 10) : usual;
+    return text != nullptr ? strtoul(text, nullptr, 10) : usual;
 }
 
 unsigned long fuzz_begin(unsigned long usual_rounds)
@@ -24,7 +24,7 @@ const char *fuzz_text(struct buffer *out, const char *const *pieces, size_t most
 {
     size_t count = 1;
 
-    while (pieces[count] != NULL)
+    while (pieces[count] != nullptr)
         count++;
     buffer_truncate(out, 0);
     for (size_t left = fuzz_below(most + 1); left > 0; left--)

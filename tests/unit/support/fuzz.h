@@ -12,5 +12,5 @@ unsigned long fuzz_begin(unsigned long usual_rounds);
 
 size_t fuzz_below(size_t bound);
 
-/* Replaces `out` with up to `most` of the `pieces`, which end in NULL, and returns its text. */
+/* Replaces `out` with up to `most` of the `pieces`, which end in nullptr, and returns its text. */
 const char *fuzz_text(struct buffer *out, const char *const *pieces, size_t most);

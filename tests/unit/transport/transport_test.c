@@ -15,7 +15,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PATIENCE_MS = 30000 };
+constexpr int PATIENCE_MS = 30000;
 
 static const struct request REQUEST = {.idempotency_key = "k",
                                        .path = "",
@@ -31,32 +31,29 @@ static struct call call;
 static bool is_back;
 static int listener;
 
-static void on_finished(void *context, struct call_list *finished)
+static void on_finished(void *, struct call_list *finished)
 {
-    (void)context;
     assert_ptr_equal(STAILQ_FIRST(finished), &call);
     STAILQ_REMOVE_HEAD(finished, link);
     is_back = true;
 }
 
-static int set_up(void **state)
+static int set_up(void **)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
 
-    (void)state;
     signal(SIGPIPE, SIG_IGN);
     setenv("no_proxy", "*", 1);
-    route = NULL;
+    route = nullptr;
     loop = event_base_new();
-    transport = transport_new(loop, on_finished, NULL);
+    transport = transport_new(loop, on_finished, nullptr);
     listener = socket(AF_INET, SOCK_STREAM, 0);
     return bind(listener, (struct sockaddr *)&address, sizeof address) || listen(listener, 8);
 }
 
-static int tear_down(void **state)
+static int tear_down(void **)
 {
-    (void)state;
-    if (route != NULL)
+    if (route != nullptr)
         route_close(route);
     transport_free(transport);
     event_base_free(loop);
@@ -67,7 +64,7 @@ static int tear_down(void **state)
 /* `more` continues a YAML flow mapping. */
 static void open_route(const char *scheme, const char *more)
 {
-    struct sockaddr_in address = {0};
+    struct sockaddr_in address = {};
     int file = memfd_create("settings", 0);
     char *path = xasprintf("/dev/fd/%d", file);
     struct error err;
@@ -118,7 +115,7 @@ static bool is_readable(int socket, int wait_ms)
 static int take_connection(void)
 {
     assert_true(is_readable(listener, PATIENCE_MS));
-    return accept(listener, NULL, NULL);
+    return accept(listener, nullptr, nullptr);
 }
 
 /* False if the connection ends before `ending` has come. */
@@ -127,7 +124,7 @@ static bool hear(int connection, const char *ending)
     char text[4096] = "";
     ssize_t count = 1;
 
-    for (size_t length = 0; count > 0 && strstr(text, ending) == NULL; length += (size_t)count) {
+    for (size_t length = 0; count > 0 && strstr(text, ending) == nullptr; length += (size_t)count) {
         assert_true(is_readable(connection, PATIENCE_MS));
         count = read(connection, text + length, sizeof text - length - 1);
     }
@@ -165,18 +162,16 @@ static void lose_the_next_request(int connection)
     close(connection);
 }
 
-static void a_refused_connection_had_no_effect(void **state)
+static void a_refused_connection_had_no_effect(void **)
 {
-    (void)state;
     open_route("http", "");
     shutdown(listener, SHUT_RD);
     start();
     expect(VERDICT_RETRY, EFFECT_NONE, SIGN_UNREACHABLE);
 }
 
-static void a_timeout_has_an_unknown_effect(void **state)
+static void a_timeout_has_an_unknown_effect(void **)
 {
-    (void)state;
     open_route("http", "timeout: 500ms");
     start();
 
@@ -187,9 +182,8 @@ static void a_timeout_has_an_unknown_effect(void **state)
     close(connection);
 }
 
-static void a_silent_resend_that_cannot_connect_is_still_unknown(void **state)
+static void a_silent_resend_that_cannot_connect_is_still_unknown(void **)
 {
-    (void)state;
     open_route("http", "");
 
     int connection = succeed_once();
@@ -198,9 +192,8 @@ static void a_silent_resend_that_cannot_connect_is_still_unknown(void **state)
     expect(VERDICT_RETRY, EFFECT_UNKNOWN, SIGN_UNREACHABLE);
 }
 
-static void a_silent_resend_that_is_refused_is_still_unknown(void **state)
+static void a_silent_resend_that_is_refused_is_still_unknown(void **)
 {
-    (void)state;
     open_route("http", "");
 
     int connection = succeed_once();
@@ -213,9 +206,8 @@ static void a_silent_resend_that_is_refused_is_still_unknown(void **state)
     close(connection);
 }
 
-static void what_an_idle_connection_says_answers_no_request(void **state)
+static void what_an_idle_connection_says_answers_no_request(void **)
 {
-    (void)state;
     open_route("http", "");
 
     int old = succeed_once();
@@ -230,13 +222,12 @@ static void what_an_idle_connection_says_answers_no_request(void **state)
     close(connection);
 }
 
-static void a_success_counts_only_if_the_whole_body_left(void **state)
+static void a_success_counts_only_if_the_whole_body_left(void **)
 {
-    enum { BEYOND_BUFFERS = 32 << 20 };
+    constexpr int BEYOND_BUFFERS = 32 << 20;
     struct request large = REQUEST;
     char *body = xcalloc(BEYOND_BUFFERS + 1, 1);
 
-    (void)state;
     large.body = body;
     large.body_length = BEYOND_BUFFERS;
     open_route("http", "");
@@ -250,9 +241,8 @@ static void a_success_counts_only_if_the_whole_body_left(void **state)
     free(body);
 }
 
-static void at_most_once_reuses_no_connection_and_never_resends(void **state)
+static void at_most_once_reuses_no_connection_and_never_resends(void **)
 {
-    (void)state;
     open_route("http", "delivery: at_most_once");
 
     int first = succeed_once();
@@ -264,9 +254,8 @@ static void at_most_once_reuses_no_connection_and_never_resends(void **state)
     close(first);
 }
 
-static void the_deadline_cuts_off_a_call_and_withholds_the_next(void **state)
+static void the_deadline_cuts_off_a_call_and_withholds_the_next(void **)
 {
-    (void)state;
     open_route("http", "timeout: 1h");
     start();
 
@@ -284,9 +273,8 @@ static void the_deadline_cuts_off_a_call_and_withholds_the_next(void **state)
     close(succeed_once());
 }
 
-static void a_status_that_arrived_outlasts_the_timeout(void **state)
+static void a_status_that_arrived_outlasts_the_timeout(void **)
 {
-    (void)state;
     open_route("http", "timeout: 1s");
     start();
 
@@ -296,13 +284,12 @@ static void a_status_that_arrived_outlasts_the_timeout(void **state)
     close(connection);
 }
 
-static void a_call_outlives_its_route(void **state)
+static void a_call_outlives_its_route(void **)
 {
-    (void)state;
     open_route("http", "");
     start();
     route_close(route);
-    route = NULL;
+    route = nullptr;
 
     int connection = take_request();
     answer(connection, 200);
@@ -311,10 +298,9 @@ static void a_call_outlives_its_route(void **state)
     close(connection);
 }
 
-static int find_timer(const struct event_base *base, const struct event *event, void *found)
+static int find_timer(const struct event_base *, const struct event *event, void *found)
 {
-    (void)base;
-    if (!event_pending(event, EV_TIMEOUT, NULL))
+    if (!event_pending(event, EV_TIMEOUT, nullptr))
         return 0;
     *(const struct event **)found = event;
     return 1;
@@ -323,21 +309,20 @@ static int find_timer(const struct event_base *base, const struct event *event, 
 /* Spares the test the wait for the transport's one timer, having checked when it is due. */
 static void fire_timer_due_within(time_t seconds)
 {
-    struct event *timer = NULL;
+    struct event *timer = nullptr;
     struct timeval due;
     struct timeval now;
 
     assert_true(event_base_foreach_event(loop, find_timer, &timer));
     event_pending(timer, EV_TIMEOUT, &due);
-    gettimeofday(&now, NULL);
+    gettimeofday(&now, nullptr);
     assert_true(due.tv_sec <= now.tv_sec + seconds + 1);
     event_active(timer, EV_TIMEOUT, 0);
     event_base_loop(loop, EVLOOP_NONBLOCK);
 }
 
-static void even_a_busy_connection_is_replaced_within_a_minute(void **state)
+static void even_a_busy_connection_is_replaced_within_a_minute(void **)
 {
-    (void)state;
     open_route("http", "");
 
     int old = succeed_once();
@@ -365,9 +350,8 @@ static int take_envelope(void)
     return connection;
 }
 
-static void a_letter_is_not_finished_past_the_deadline(void **state)
+static void a_letter_is_not_finished_past_the_deadline(void **)
 {
-    (void)state;
     open_route("smtp", "from: s@x");
     start();
 
@@ -379,9 +363,8 @@ static void a_letter_is_not_finished_past_the_deadline(void **state)
     close(connection);
 }
 
-static void a_letter_has_an_unknown_effect_only_once_it_has_ended(void **state)
+static void a_letter_has_an_unknown_effect_only_once_it_has_ended(void **)
 {
-    (void)state;
     open_route("smtp", "from: s@x");
     start();
     close(take_envelope());
@@ -396,9 +379,8 @@ static void a_letter_has_an_unknown_effect_only_once_it_has_ended(void **state)
     expect(VERDICT_RETRY, EFFECT_UNKNOWN, SIGN_UNREACHABLE);
 }
 
-static void an_idle_mail_connection_closes_without_waiting_for_the_server(void **state)
+static void an_idle_mail_connection_closes_without_waiting_for_the_server(void **)
 {
-    (void)state;
     open_route("smtp", "from: s@x");
     start();
 
@@ -434,5 +416,5 @@ int main(void)
         TEST(an_idle_mail_connection_closes_without_waiting_for_the_server),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -11,8 +11,8 @@
 static const char *join(const char *base_text, const char *addition)
 {
     static struct buffer url;
-    struct buffer path = {0};
-    struct buffer query = {0};
+    struct buffer path = {};
+    struct buffer query = {};
     struct base_url base;
     struct error err;
 
@@ -29,9 +29,8 @@ static const char *join(const char *base_text, const char *addition)
     return url.data;
 }
 
-static void one_slash_joins_the_paths(void **state)
+static void one_slash_joins_the_paths(void **)
 {
-    (void)state;
     assert_string_equal(join("https://h", ""), "https://h/");
     assert_string_equal(join("https://h/v1", ""), "https://h/v1");
     assert_string_equal(join("https://h/v1", "a"), "https://h/v1/a");
@@ -40,25 +39,22 @@ static void one_slash_joins_the_paths(void **state)
     assert_string_equal(join("http://[::1]:81/v1#top", "/"), "http://[::1]:81/v1/");
 }
 
-static void queries_are_joined_too(void **state)
+static void queries_are_joined_too(void **)
 {
-    (void)state;
     assert_string_equal(join("https://h/v1", "?x=1"), "https://h/v1?x=1");
     assert_string_equal(join("https://h/v1?k=a", "/b"), "https://h/v1/b?k=a");
     assert_string_equal(join("https://h/v1?k=a", "/b?x=../?"), "https://h/v1/b?k=a&x=../?");
 }
 
-static void nothing_is_escaped_twice(void **state)
+static void nothing_is_escaped_twice(void **)
 {
-    (void)state;
     assert_string_equal(join("https://h/é", "é%2F%c3%a9+50%"),
                         "https://h/%C3%A9/%C3%A9%2F%c3%a9+50%25");
     assert_string_equal(join("https://h", "a b#c\\\r\n"), "https://h/a%20b%23c%5C%0D%0A");
 }
 
-static void a_path_cannot_change_the_host_or_climb(void **state)
+static void a_path_cannot_change_the_host_or_climb(void **)
 {
-    (void)state;
     assert_string_equal(join("https://h", "@other"), "https://h/@other");
     assert_string_equal(join("https://h", ".other:81"), "https://h/.other:81");
     assert_string_equal(join("https://h/v1", "/a..b/..."), "https://h/v1/a..b/...");
@@ -69,9 +65,8 @@ static void a_path_cannot_change_the_host_or_climb(void **state)
     assert_string_equal(join("https://h/v1", "/..;/b"), "refused");
 }
 
-static void a_login_is_taken_out_of_the_url(void **state)
+static void a_login_is_taken_out_of_the_url(void **)
 {
-    (void)state;
     struct base_url base;
     struct error err;
 
@@ -83,20 +78,19 @@ static void a_login_is_taken_out_of_the_url(void **state)
 }
 
 /* libcurl plays a server that decodes the path before it resolves dots. */
-static void fuzzed_paths_stay_within_the_base(void **state)
+static void fuzzed_paths_stay_within_the_base(void **)
 {
-    (void)state;
-    static const char *const pieces[] = {"/",  "/",    ".", "..", "%2e", "%2E", "%2f", "%",
-                                         "%2", "\\",   "?", "#",  "@",   ":",   " ",   "\r\n",
-                                         "é",  "\xff", "a", ";",  "%00", NULL};
-    struct buffer addition = {0};
+    static const char *const pieces[] = {"/",  "/",    ".", "..", "%2e", "%2E",  "%2f", "%",
+                                         "%2", "\\",   "?", "#",  "@",   ":",    " ",   "\r\n",
+                                         "é",  "\xff", "a", ";",  "%00", nullptr};
+    struct buffer addition = {};
     unsigned long joined = 0;
 
     for (unsigned long round = fuzz_begin(5000); round > 0; round--) {
         const char *url = join("https://h/base", fuzz_text(&addition, pieces, 8));
-        struct buffer decoded = {0};
-        struct buffer as_read = {0};
-        char *resolved = NULL;
+        struct buffer decoded = {};
+        struct buffer as_read = {};
+        char *resolved = nullptr;
 
         if (strcmp(url, "refused") == 0)
             continue;
@@ -131,5 +125,5 @@ int main(void)
         cmocka_unit_test(fuzzed_paths_stay_within_the_base),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

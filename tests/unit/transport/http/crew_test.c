@@ -8,16 +8,15 @@ static void add_channels(struct crew *crew, size_t own[CREW_SIZE], size_t count)
         own[crew_assign(crew, own)]++;
 }
 
-static void a_busy_target_keeps_off_a_quiet_ones_thread(void **state)
+static void a_busy_target_keeps_off_a_quiet_ones_thread(void **)
 {
-    (void)state;
     for (long cores = 1; cores <= 8; cores++) {
         struct crew crew;
-        size_t quiet[CREW_SIZE] = {0};
-        size_t busy[CREW_SIZE] = {0};
+        size_t quiet[CREW_SIZE] = {};
+        size_t busy[CREW_SIZE] = {};
         long threads = 0;
 
-        crew_init(&crew, NULL, cores);
+        crew_init(&crew, nullptr, cores);
         add_channels(&crew, quiet, 1);
         add_channels(&crew, busy, 60);
         for (size_t i = 0; i < CREW_SIZE; i++) {
@@ -34,5 +33,5 @@ int main(void)
         cmocka_unit_test(a_busy_target_keeps_off_a_quiet_ones_thread),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

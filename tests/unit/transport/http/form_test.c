@@ -18,33 +18,30 @@ static const char *form(const char *json)
     return form_encode(&out, json, strlen(json), &err) ? buffer_text(&out) : err.text;
 }
 
-static void objects_and_arrays_nest(void **state)
+static void objects_and_arrays_nest(void **)
 {
-    (void)state;
     assert_string_equal(form("{\"a\": {\"b\": [\"c\", {\"d\": true}]}, \"e\": false}"),
                         "a[b][0]=c&a[b][1][d]=true&e=false");
     assert_string_equal(form("{\"a\": null, \"b\": [], \"c\": {}, \"d\": \"\"}"), "a=&b=&c=&d=");
     assert_string_equal(form("{}"), "");
 }
 
-static void numbers_stay_as_stored(void **state)
+static void numbers_stay_as_stored(void **)
 {
-    (void)state;
     assert_string_equal(form("{\"a\": 0.10, \"b\": [-123456789012345678901234567890, 1e+400]}"),
                         "a=0.10&b[0]=-123456789012345678901234567890&b[1]=1e%2B400");
     assert_string_equal(form("{\"1\": \"2 \\\"3\\\\\", \"4\": 5}"), "1=2%20%223%5C&4=5");
 }
 
-static void text_cannot_add_a_field(void **state)
+static void text_cannot_add_a_field(void **)
 {
-    (void)state;
     assert_string_equal(form("{\"a&b[c]\": \"d&e=é+\"}"), "a%26b%5Bc%5D=d%26e%3D%C3%A9%2B");
 }
 
 /* {"kkk...": [[[0, 0, ...]]]} */
 static const char *form_of_shape(int key_length, int depth, int count)
 {
-    struct buffer json = {0};
+    struct buffer json = {};
 
     buffer_printf(&json, "{\"%0*d\": ", key_length, 0);
     for (int i = 0; i < depth; i++)
@@ -60,23 +57,21 @@ static const char *form_of_shape(int key_length, int depth, int count)
     return result;
 }
 
-static void what_is_no_form_is_refused(void **state)
+static void what_is_no_form_is_refused(void **)
 {
-    (void)state;
     assert_non_null(strstr(form("[1]"), "must be a JSON object"));
     assert_non_null(strstr(form_of_shape(1, 1, FORM_MAX_VALUES + 1), "at most 100000 values"));
     assert_non_null(strstr(form_of_shape(1, FORM_MAX_DEPTH, 1), "at most 32 levels"));
     assert_non_null(strstr(form_of_shape(1 << 20, 1, 1000), "over 64 MiB"));
 }
 
-static void fuzzed_text_reads_back(void **state)
+static void fuzzed_text_reads_back(void **)
 {
-    (void)state;
-    static const char *const pieces[] = {"\"",  "\\", "1", "-",  ".",    "e",      "&", "=",
-                                         "%41", "+",  " ", "[",  "]",    "{",      "}", ",",
-                                         ":",   "é",  "😀", "\n", "null", "\"a\":", NULL};
-    struct buffer key = {0};
-    struct buffer value = {0};
+    static const char *const pieces[] = {"\"",  "\\", "1",  "-",  ".",    "e",      "&",    "=",
+                                         "%41", "+",  " ",  "[",  "]",    "{",      "}",    ",",
+                                         ":",   "é",  "😀", "\n", "null", "\"a\":", nullptr};
+    struct buffer key = {};
+    struct buffer value = {};
 
     for (unsigned long round = fuzz_begin(3000); round > 0; round--) {
         json_t *object =
@@ -84,7 +79,7 @@ static void fuzzed_text_reads_back(void **state)
         char *json = json_dumps(object, fuzz_below(2) ? JSON_ENSURE_ASCII : 0);
         const char *pair = form(json);
         const char *equals = strchr(pair, '=');
-        struct buffer decoded[2] = {0};
+        struct buffer decoded[2] = {};
 
         assert_non_null(equals);
         assert_null(strpbrk(equals + 1, "=&+ "));
@@ -113,5 +108,5 @@ int main(void)
         cmocka_unit_test(fuzzed_text_reads_back),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -13,24 +13,22 @@ static struct outgoing outgoing;
 static struct error err;
 static usec date;
 
-static int set_up(void **state)
+static int set_up(void **)
 {
     static char url[] = "https://examplebucket.s3.amazonaws.com";
     static char method[] = "POST";
     static char key_header[] = "Idempotency-Key";
 
-    (void)state;
     endpoint =
         (struct endpoint_config){.url = url, .method = method, .idempotency_header = key_header};
     request = (struct request){.idempotency_key = "k1", .path = "", .body = ""};
     return 0;
 }
 
-static int tear_down(void **state)
+static int tear_down(void **)
 {
-    (void)state;
     outgoing_free(&outgoing);
-    outgoing = (struct outgoing){0};
+    outgoing = (struct outgoing){};
     return 0;
 }
 
@@ -71,18 +69,16 @@ static const char *header(const char *name)
     return buffer_text(&values);
 }
 
-static void a_body_is_not_copied(void **state)
+static void a_body_is_not_copied(void **)
 {
-    (void)state;
     set_payload("{}");
     assert_true(compose());
     assert_ptr_equal(outgoing.body, request.body);
     assert_string_equal(header("Content-Type"), "application/json");
 }
 
-static void a_message_sets_only_what_is_left_to_it(void **state)
+static void a_message_sets_only_what_is_left_to_it(void **)
 {
-    (void)state;
     endpoint.headers = &(struct header){TEXT("X-Team"), TEXT("shop")};
     endpoint.header_count = 1;
     endpoint.auth = (struct auth_config){.kind = AUTH_BEARER, .bearer = TEXT("t0ken")};
@@ -101,9 +97,8 @@ static void a_message_sets_only_what_is_left_to_it(void **state)
     assert_string_equal(header("X-Teams"), "f");
 }
 
-static void fuzzed_headers_never_replace_or_split(void **state)
+static void fuzzed_headers_never_replace_or_split(void **)
 {
-    (void)state;
     static const char *const pieces[] = {"\nidempotency-KEY: ",
                                          "\nHost: ",
                                          "\nX-A: ",
@@ -117,8 +112,8 @@ static void fuzzed_headers_never_replace_or_split(void **state)
                                          "\n",
                                          "é",
                                          "x",
-                                         NULL};
-    struct buffer lines = {0};
+                                         nullptr};
+    struct buffer lines = {};
     unsigned long composed = 0;
 
     for (unsigned long round = fuzz_begin(5000); round > 0; round--) {
@@ -142,14 +137,13 @@ static void fuzzed_headers_never_replace_or_split(void **state)
     buffer_free(&lines);
 }
 
-static void a_batch_has_a_key_that_follows_its_members(void **state)
+static void a_batch_has_a_key_that_follows_its_members(void **)
 {
-    (void)state;
     struct request second = {.idempotency_key = "k\"2é", .path = "", .body = ""};
     struct call call = {.requests = (const struct request *[]){&request, &second},
                         .request_count = 2,
                         .as_batch = true};
-    struct buffer key = {0};
+    struct buffer key = {};
 
     set_payload("{\"n\": 1.10}");
     assert_true(compose_call(&call));
@@ -165,9 +159,8 @@ static void a_batch_has_a_key_that_follows_its_members(void **state)
     buffer_free(&key);
 }
 
-static void a_webhook_matches_the_published_vector(void **state)
+static void a_webhook_matches_the_published_vector(void **)
 {
-    (void)state;
     /* whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw */
     unsigned char key[] = "\x31\xf2\x90\xf6\xbf\x06\x29\x8a\xab\x4f\x08\xd4\x3c\x3f\x08\x2c\xf6\x48"
                           "\xa3\x62\xda\x2d\xa4\xb0";
@@ -195,8 +188,8 @@ static const char *aws_signature(char *service, const char *path)
     static char access_key[] = "AKIAIOSFODNN7EXAMPLE";
     static char secret_key[] = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY";
 
-    endpoint.auth =
-        (struct auth_config){.kind = AUTH_AWS, .aws = {region, NULL, access_key, secret_key, NULL}};
+    endpoint.auth = (struct auth_config){.kind = AUTH_AWS,
+                                         .aws = {region, nullptr, access_key, secret_key, nullptr}};
     endpoint.auth.aws.service = service;
     request.method = "GET";
     request.path = path;
@@ -205,9 +198,8 @@ static const char *aws_signature(char *service, const char *path)
     return strrchr(header("Authorization"), '=') + 1;
 }
 
-static void s3_signatures_match_the_examples_in_its_manual(void **state)
+static void s3_signatures_match_the_examples_in_its_manual(void **)
 {
-    (void)state;
     assert_string_equal(aws_signature(TEXT("s3"), "?lifecycle"),
                         "fea454ca298b7da1c68078a5d1bdbfbbe0d65c699e0f91ac7a200a0136783543");
     request.headers = "authorization: mine\nX-Amz-Date: 1\nx-amz-security-token: mine";
@@ -217,21 +209,19 @@ static void s3_signatures_match_the_examples_in_its_manual(void **state)
 }
 
 /* The expected value is botocore's. */
-static void other_services_sign_the_path_escaped_again(void **state)
+static void other_services_sign_the_path_escaped_again(void **)
 {
-    (void)state;
     request.headers = "X-Amz-Target: a   b";
     assert_string_equal(aws_signature(TEXT("lambda"), "/f//a%3Ab:c/?b=2&a-b=%C3%A9&a=1"),
                         "fc23d82c3b98aad8f44ffd271265c0685defbb06d39524270925e2fad3d60ba1");
 }
 
-static void a_fuzzed_object_path_is_sent_as_it_was_signed(void **state)
+static void a_fuzzed_object_path_is_sent_as_it_was_signed(void **)
 {
-    (void)state;
-    static const char *const pieces[] = {"/",   "?", "&", "=", "+", "%", "%2f", "%00",
-                                         "%C3", "é", " ", "a", "B", "~", NULL};
-    struct buffer path = {0};
-    struct buffer signature = {0};
+    static const char *const pieces[] = {"/",   "?", "&", "=", "+", "%", "%2f",  "%00",
+                                         "%C3", "é", " ", "a", "B", "~", nullptr};
+    struct buffer path = {};
+    struct buffer signature = {};
 
     for (unsigned long round = fuzz_begin(1000); round > 0; round--) {
         buffer_truncate(&signature, 0);
@@ -264,5 +254,5 @@ int main(void)
                                         tear_down),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -9,10 +9,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NOW (784111777 * SECOND) /* Sun, 06 Nov 1994 08:49:37 GMT */
+constexpr usec NOW = 784111777 * SECOND; /* Sun, 06 Nov 1994 08:49:37 GMT */
 
-static struct status_rule successes[] = {{NULL, 200, 299}};
-static struct status_rule retries[] = {{NULL, 300, 401}, {NULL, 408, 409}, {NULL, 429, 599}};
+static struct status_rule successes[] = {{nullptr, 200, 299}};
+static struct status_rule retries[] = {
+    {nullptr, 300, 401}, {nullptr, 408, 409}, {nullptr, 429, 599}};
 static const struct endpoint_config endpoint = {.success_status = {successes, COUNT_OF(successes)},
                                                 .retry_status = {retries, COUNT_OF(retries)}};
 static const struct target target = {.endpoint = &endpoint};
@@ -24,7 +25,7 @@ static void begin(int status, const char *headers, bool keep)
 {
     response_begin(&response, &target, "POST", keep);
     response.status = status;
-    for (const char *end = NULL; *headers != '\0'; headers = end + (*end == '\n')) {
+    for (const char *end = nullptr; *headers != '\0'; headers = end + (*end == '\n')) {
         end = strchrnul(headers, '\n');
         assert_true(response_add_header(&response, headers, (size_t)(end - headers)));
     }
@@ -43,9 +44,8 @@ static const struct reply *judge(int status, const char *headers)
     return end(true);
 }
 
-static void each_status_has_a_verdict_an_effect_and_a_sign(void **state)
+static void each_status_has_a_verdict_an_effect_and_a_sign(void **)
 {
-    (void)state;
     static const struct reply expected[] = {
         {VERDICT_RETRY, EFFECT_UNKNOWN, SIGN_ALIVE, .status = 302},
         {VERDICT_RETRY, EFFECT_REFUSED, SIGN_ALIVE, .status = 401},
@@ -70,9 +70,8 @@ static void each_status_has_a_verdict_an_effect_and_a_sign(void **state)
     assert_null(reply.error);
 }
 
-static void only_a_well_formed_final_status_line_counts(void **state)
+static void only_a_well_formed_final_status_line_counts(void **)
 {
-    (void)state;
     static const struct {
         const char *lines;
         int status;
@@ -93,17 +92,15 @@ static void only_a_well_formed_final_status_line_counts(void **state)
     }
 }
 
-static void stripe_overrides_the_retry_list(void **state)
+static void stripe_overrides_the_retry_list(void **)
 {
-    (void)state;
     assert_int_equal(judge(500, "stripe-should-retry: false")->verdict, VERDICT_REJECTED);
     assert_int_equal(judge(402, "Stripe-Should-Retry: true")->verdict, VERDICT_RETRY);
     assert_int_equal(judge(200, "Stripe-Should-Retry: true")->verdict, VERDICT_ACCEPTED);
 }
 
-static void retry_after_is_read_in_both_forms_and_clamped(void **state)
+static void retry_after_is_read_in_both_forms_and_clamped(void **)
 {
-    (void)state;
     assert_int_equal(judge(429, "retry-after: 120\r")->retry_after, 2 * MINUTE);
     assert_int_equal(judge(429, "Retry-After: 99999999999999999999999")->retry_after, DAY);
     assert_int_equal(judge(429, "Retry-After: -5")->retry_after, 0);
@@ -117,18 +114,16 @@ static void retry_after_is_read_in_both_forms_and_clamped(void **state)
     assert_int_equal(reply.retry_after, 7 * SECOND);
 }
 
-static void headers_become_json_without_cookies_or_secrets(void **state)
+static void headers_become_json_without_cookies_or_secrets(void **)
 {
-    (void)state;
     secrets_add("sk_live_123");
     judge(200, "HTTP/1.1 200 OK: fine\nX-A: 1\nSET-COOKIE: s=1\nx-a: 2\nEcho: sk_live_123\xff");
     secrets_forget("sk_live_123");
     assert_string_equal(reply.headers, "{\"x-a\":\"1, 2\",\"echo\":\"[redacted]\\\\xff\"}");
 }
 
-static void no_part_of_a_secret_survives_the_cut(void **state)
+static void no_part_of_a_secret_survives_the_cut(void **)
 {
-    (void)state;
     static const char secret[] = "QQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQQZ";
 
     secrets_add(secret);
@@ -145,9 +140,8 @@ static void no_part_of_a_secret_survives_the_cut(void **state)
     secrets_forget(secret);
 }
 
-static void an_endless_body_is_cut_and_a_broken_one_dropped(void **state)
+static void an_endless_body_is_cut_and_a_broken_one_dropped(void **)
 {
-    (void)state;
     begin(200, "", true);
     while (response_add_body(&response, "0123456789", 10))
         ;
@@ -160,9 +154,8 @@ static void an_endless_body_is_cut_and_a_broken_one_dropped(void **state)
     assert_int_equal(reply.body.length, 0);
 }
 
-static void fuzzed_headers_give_valid_json(void **state)
+static void fuzzed_headers_give_valid_json(void **)
 {
-    (void)state;
     static const char *const pieces[] = {"\nRetry-After: ",
                                          "\nDate: ",
                                          "\nA:",
@@ -179,11 +172,12 @@ static void fuzzed_headers_give_valid_json(void **state)
                                          "\"",
                                          "\\",
                                          "\xed\xa0\x80",
-                                         NULL};
-    struct buffer headers = {0};
+                                         nullptr};
+    struct buffer headers = {};
 
     for (unsigned long round = fuzz_begin(3000); round > 0; round--) {
-        json_t *parsed = json_loads(judge(429, fuzz_text(&headers, pieces, 12))->headers, 0, NULL);
+        json_t *parsed =
+            json_loads(judge(429, fuzz_text(&headers, pieces, 12))->headers, 0, nullptr);
 
         assert_true(json_is_object(parsed));
         assert_in_range(reply.retry_after, 0, DAY);
@@ -192,12 +186,11 @@ static void fuzzed_headers_give_valid_json(void **state)
     buffer_free(&headers);
 }
 
-static void a_fuzzed_status_is_one_that_was_written(void **state)
+static void a_fuzzed_status_is_one_that_was_written(void **)
 {
-    (void)state;
     static const char *const pieces[] = {"\nHTTP/", "\nHTTP/1.1 ", "\nhttp/", "2", ".",  " ",
-                                         "200",     "100",         "-",       "x", "\r", NULL};
-    struct buffer lines = {0};
+                                         "200",     "100",         "-",       "x", "\r", nullptr};
+    struct buffer lines = {};
     unsigned long successes_seen = 0;
 
     for (unsigned long round = fuzz_begin(5000); round > 0; round--) {
@@ -229,5 +222,5 @@ int main(void)
         cmocka_unit_test(a_fuzzed_status_is_one_that_was_written),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -10,7 +10,7 @@
 
 static struct token *parse(const char *json)
 {
-    struct buffer body = {0};
+    struct buffer body = {};
     struct error err;
 
     buffer_append_text(&body, json);
@@ -28,18 +28,16 @@ static usec renewal(const char *json)
     return renew_at;
 }
 
-static void a_token_is_renewed_after_three_quarters_of_its_life(void **state)
+static void a_token_is_renewed_after_three_quarters_of_its_life(void **)
 {
-    (void)state;
     assert_int_equal(renewal("{\"access_token\": \"t\", \"expires_in\": 100}"), 75 * SECOND);
     assert_int_equal(renewal("{\"access_token\": \"t\", \"expires_in\": \"100\"}"), 75 * SECOND);
     assert_int_equal(renewal("{\"access_token\": \"t\", \"expires_in\": 1e300}"), 18 * HOUR);
     assert_int_equal(renewal("{\"access_token\": \"t\", \"token_type\": \"BEARER\"}"), 45 * MINUTE);
 }
 
-static void what_is_no_bearer_token_is_refused(void **state)
+static void what_is_no_bearer_token_is_refused(void **)
 {
-    (void)state;
     assert_null(parse("<html>"));
     assert_null(parse("{\"access_token\": 7}"));
     assert_null(parse("{\"access_token\": \"t\\r\\nX-More: 1\"}"));
@@ -50,14 +48,14 @@ static void what_is_no_bearer_token_is_refused(void **state)
     free(oversized);
 }
 
-static void fuzzed_answers_give_one_header_and_a_bounded_life(void **state)
+static void fuzzed_answers_give_one_header_and_a_bounded_life(void **)
 {
-    (void)state;
-    static const char *const text[] = {"abcd", " ", "é", "\\r", "\\n", "\\u0000", "\\", "\"", NULL};
+    static const char *const text[] = {"abcd",    " ",  "é",  "\\r",  "\\n",
+                                       "\\u0000", "\\", "\"", nullptr};
     static const char *const number[] = {"9",     "0",  "-",   ".",   "e",
-                                         "99999", "\"", "nan", "inf", NULL};
-    struct buffer value = {0};
-    struct buffer life = {0};
+                                         "99999", "\"", "nan", "inf", nullptr};
+    struct buffer value = {};
+    struct buffer life = {};
     unsigned long parsed = 0;
 
     for (unsigned long round = fuzz_begin(5000); round > 0; round--) {
@@ -65,7 +63,7 @@ static void fuzzed_answers_give_one_header_and_a_bounded_life(void **state)
                                fuzz_text(&value, text, 3), fuzz_text(&life, number, 4));
         struct token *token = parse(json);
 
-        if (token != NULL) {
+        if (token != nullptr) {
             parsed++;
             assert_null(strpbrk(token->authorization, "\r\n"));
             assert_in_range(token->expires_at, token->renew_at, DAY);
@@ -78,11 +76,10 @@ static void fuzzed_answers_give_one_header_and_a_bounded_life(void **state)
     buffer_free(&life);
 }
 
-static void a_token_is_secret_while_it_lives(void **state)
+static void a_token_is_secret_while_it_lives(void **)
 {
-    (void)state;
     struct token *token = parse("{\"access_token\": \"abcd1234efgh\"}");
-    struct buffer text = {0};
+    struct buffer text = {};
 
     buffer_append_text(&text, "abcd1234efgh ");
     secrets_redact(&text);
@@ -102,5 +99,5 @@ int main(void)
         cmocka_unit_test(a_token_is_secret_while_it_lives),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

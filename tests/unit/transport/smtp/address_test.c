@@ -5,18 +5,18 @@
 
 #include <string.h>
 
-static void a_fuzzed_address_is_one_mailbox_and_reads_back(void **state)
+static void a_fuzzed_address_is_one_mailbox_and_reads_back(void **)
 {
-    (void)state;
-    static const char *const pieces[] = {"a@x", "<a@x>", "a", "é", "@",  "<",    ">", "\"", "\\",
-                                         ",",   ";",     ":", " ", "\t", "\r\n", "(", "=?", NULL};
-    struct buffer text = {0};
+    static const char *const pieces[] = {"a@x", "<a@x>", "a",    "é", "@",  "<",
+                                         ">",   "\"",    "\\",   ",", ";",  ":",
+                                         " ",   "\t",    "\r\n", "(", "=?", nullptr};
+    struct buffer text = {};
     unsigned long parsed = 0;
     struct error err;
 
     for (unsigned long round = fuzz_begin(5000); round > 0; round--) {
-        struct address address = {0};
-        struct address again = {0};
+        struct address address = {};
+        struct address again = {};
 
         if (address_parse(&address, fuzz_text(&text, pieces, 6), &err)) {
             const char *mailbox = address.mailbox.data;
@@ -43,5 +43,5 @@ int main(void)
         cmocka_unit_test(a_fuzzed_address_is_one_mailbox_and_reads_back),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

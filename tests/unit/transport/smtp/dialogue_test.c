@@ -13,7 +13,7 @@ static bool play(const char *script)
 {
     dialogue_free(&dialogue);
     reply_clear(&reply);
-    for (const char *end; (end = strchr(script, '\n')) != NULL; script = end + 1) {
+    for (const char *end; (end = strchr(script, '\n')) != nullptr; script = end + 1) {
         if (*script == '>')
             dialogue_said(&dialogue, script + 1, (size_t)(end - script));
         else if (*script == '.')
@@ -24,9 +24,8 @@ static bool play(const char *script)
     return dialogue_judge(&dialogue, false, &reply);
 }
 
-static void only_the_answer_to_the_text_accepts(void **state)
+static void only_the_answer_to_the_text_accepts(void **)
 {
-    (void)state;
     assert_false(play(">RCPT TO:<a@x>\n250 ok\n"));
     assert_false(play(">RCPT TO:<a@x>\n250 ok\n.\n250-so far\n"));
     assert_false(play(".\n>QUIT\n221 bye\n"));
@@ -35,9 +34,8 @@ static void only_the_answer_to_the_text_accepts(void **state)
     assert_int_equal(reply.verdict, VERDICT_ACCEPTED);
 }
 
-static void a_refusal_blames_the_message_only_once_it_was_offered(void **state)
+static void a_refusal_blames_the_message_only_once_it_was_offered(void **)
 {
-    (void)state;
     assert_true(play("554 go away\n"));
     assert_int_equal(reply.verdict, VERDICT_WITHHELD);
     assert_true(play(">MAIL FROM:<s@x>\n530 log in\n"));
@@ -48,9 +46,8 @@ static void a_refusal_blames_the_message_only_once_it_was_offered(void **state)
     assert_int_equal(reply.verdict, VERDICT_REJECTED);
 }
 
-static void fuzzed_answers_accept_nothing_uncommitted_and_quote_no_login(void **state)
+static void fuzzed_answers_accept_nothing_uncommitted_and_quote_no_login(void **)
 {
-    (void)state;
     static const char *const pieces[] = {"\n>MAIL FROM:<s@x>\n",
                                          "\n>AUTH PLAIN c2VjcmV0\n",
                                          "\n>QUIT\n",
@@ -65,8 +62,8 @@ static void fuzzed_answers_accept_nothing_uncommitted_and_quote_no_login(void **
                                          "\xff",
                                          "\r",
                                          "\n",
-                                         NULL};
-    struct buffer script = {0};
+                                         nullptr};
+    struct buffer script = {};
     unsigned long accepted = 0;
 
     for (unsigned long round = fuzz_begin(5000); round > 0; round--) {
@@ -92,5 +89,5 @@ int main(void)
         cmocka_unit_test(fuzzed_answers_accept_nothing_uncommitted_and_quote_no_login),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -31,9 +31,8 @@ static void assert_refused(const char *json, const char *reason)
     assert_non_null(strstr(err.text, reason));
 }
 
-static void bcc_is_in_the_envelope_alone(void **state)
+static void bcc_is_in_the_envelope_alone(void **)
 {
-    (void)state;
     assert_true(compose("{\"to\": \"Doe, J. <a@x>\", \"cc\": null, \"bcc\": [\"b@x\", \"a@x\"], "
                         "\"reply_to\": \"c@x\"}"));
     assert_string_equal(letter.sender, "shop@example.com");
@@ -44,10 +43,9 @@ static void bcc_is_in_the_envelope_alone(void **state)
     assert_null(strstr(letter.text.data, "b@x"));
 }
 
-static void what_is_no_email_is_refused_with_the_cause(void **state)
+static void what_is_no_email_is_refused_with_the_cause(void **)
 {
-    (void)state;
-    struct buffer many = {0};
+    struct buffer many = {};
 
     assert_refused("[]", "JSON object");
     assert_refused("{\"text\": \"hi\"}", "needs an address");
@@ -98,7 +96,7 @@ static void assert_decodes_to(const char *body, const char *text)
             assert_int_equal(*text, '\n');
             body += 2;
         } else if (*body == '=') {
-            assert_int_equal(strtol((char[]){body[1], body[2], '\0'}, NULL, 16),
+            assert_int_equal(strtol((char[]){body[1], body[2], '\0'}, nullptr, 16),
                              (unsigned char)*text);
             body += 3;
         } else {
@@ -108,17 +106,16 @@ static void assert_decodes_to(const char *body, const char *text)
     assert_int_equal(*text, '\0');
 }
 
-static void fuzzed_payloads_add_no_header_and_no_recipient(void **state)
+static void fuzzed_payloads_add_no_header_and_no_recipient(void **)
 {
-    (void)state;
     static const char *const pieces[] = {
-        "é", "😀",  " ",   "\t",        ".",
+        "é", "😀", " ",   "\t",        ".",
         "=", "=?", "\"",  "\\",        "<",
         ">", ",",  "b@x", "Bcc: b@x",  "0123456789012345678901234567890123456789",
-        "a", "\r", "\n",  "\r\n.\r\n", NULL};
-    struct buffer to = {0};
-    struct buffer subject = {0};
-    struct buffer text = {0};
+        "a", "\r", "\n",  "\r\n.\r\n", nullptr};
+    struct buffer to = {};
+    struct buffer subject = {};
+    struct buffer text = {};
     unsigned long composed = 0;
 
     for (unsigned long round = fuzz_begin(4000); round > 0; round--) {
@@ -152,5 +149,5 @@ int main(void)
         cmocka_unit_test(fuzzed_payloads_add_no_header_and_no_recipient),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
