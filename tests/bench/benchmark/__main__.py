@@ -117,13 +117,12 @@ def _trials(rows: list[tuple[str, Row]], arguments: argparse.Namespace) -> dict[
             if not (arguments.no_peer if trial.peer else arguments.only_peer)}
 
 
-def _describe(setup: Setup, rounds: int) -> str:
+def _describe(setup: Setup, peer_name: str | None, rounds: int) -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     parts = [f"{os.cpu_count()} cores" + (f" ({model[1]})" if model else ""),
              "PostgreSQL " + setup.cluster.admin.value("SHOW server_version").split()[0]]
-    if setup.node:
-        node = subprocess.check_output([setup.node, "--version"], text=True).strip()
-        parts.append(f"Graphile Worker {peer.version()} on Node {node}")
+    if peer_name:
+        parts.append(peer_name)
     parts.append(f"medians of {rounds} runs" if rounds > 1 else "one run")
     if setup.scale != 1:
         parts.append(f"counts and durations times {setup.scale:g}, which the targets do not assume")
@@ -137,7 +136,7 @@ def main() -> int:
     _build("bench_receiver", "bench_delay",
            *([] if arguments.binary or arguments.only_peer else ["outboxd"]))
     try:
-        node = peer.install() if any(trial.peer for trial in trials) else None
+        peer_name = peer.install() if any(trial.peer for trial in trials) else None
     except Unavailable as reason:
         sys.exit(f"{reason}; install it, or use --no-peer")
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -146,11 +145,11 @@ def main() -> int:
     results = Results()
     with Cluster(_POSTGRES | dict(arguments.postgres), durable=True) as cluster:
         setup = Setup(cluster, (arguments.binary or _BUILD / "outboxd").resolve(),
-                      _BUILD / "tests/bench", node, arguments.scale, arguments.minutes,
+                      _BUILD / "tests/bench", arguments.scale, arguments.minutes,
                       arguments.attach, dict(arguments.peer))
         _measure(setup, trials, arguments.runs, results)
-        print(_describe(setup, arguments.runs), results.targets(rows), results.costs(rows),
-              sep="\n\n")
+        print(_describe(setup, peer_name, arguments.runs), results.targets(rows),
+              results.costs(rows), sep="\n\n")
     return 1 if results.failed else 0
 
 

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from harness.process import environment
-from harness.programs import node
+from harness.programs import require_node
 
 from .contender import Contender
 from .stage import Stage, read_line, require, write
@@ -40,20 +40,16 @@ def best_tuning(shape: Shape) -> Tuning:
     return Tuning(processes=2, queue=max(2000, shape.concurrency + 1), batch_delay=25)
 
 
-def install() -> Path:
-    """Returns Node's path."""
-    program = node()
+def install() -> str:
+    """Returns what it is, for the report."""
+    node = require_node()
     installed = DIRECTORY / "node_modules/.package-lock.json"
     wanted = DIRECTORY / "package-lock.json"
     if not installed.exists() or installed.stat().st_mtime < wanted.stat().st_mtime:
         subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"],
                        cwd=DIRECTORY, check=True, stdout=subprocess.DEVNULL)
-    return program
-
-
-def version() -> str:
     package = json.loads((DIRECTORY / "package.json").read_text())
-    return str(package["dependencies"]["graphile-worker"])
+    return f"Graphile Worker {package['dependencies']['graphile-worker']} on Node {node}"
 
 
 class Peer(Contender):
@@ -61,9 +57,8 @@ class Peer(Contender):
 
     def __init__(self, stage: Stage, shape: Shape) -> None:
         super().__init__(stage, shape)
-        assert stage.setup.node
         self.tuning = replace(best_tuning(shape), **stage.setup.peer_tuning)
-        self._program = [str(stage.setup.node), f"--min-semi-space-size={self.tuning.young_mb}",
+        self._program = ["node", f"--min-semi-space-size={self.tuning.young_mb}",
                          f"--max-semi-space-size={self.tuning.young_mb}",
                          str(DIRECTORY / "worker.mjs")]
         self._environment = environment({"NODE_ENV": "production"})

@@ -31,7 +31,6 @@ class Setup:
     cluster: Cluster
     binary: Path
     tools: Path  # holds bench_receiver and bench_delay
-    node: Path | None
     scale: float
     minutes: float
     attach: str | None

@@ -24,17 +24,18 @@ def conda(*packages: str) -> Path:
                   "--prefix") / "bin"
 
 
-def node() -> Path:
-    program = shutil.which("node")
-    if not program or int(subprocess.check_output([program, "-p", "process.versions.node"])
-                          .split(b".")[0]) < 26:
-        raise _missing("Node.js 26 or newer is not installed")
-    return Path(program)
+def require_node() -> str:
+    """The version of the Node.js on the PATH, such as "v26.1.0"."""
+    if shutil.which("node"):
+        version = subprocess.check_output(["node", "--version"], text=True).strip()
+        if int(version[1:].split(".")[0]) >= 26:
+            return version
+    raise _missing("Node.js 26 or newer is not installed")
 
 
 def npm(*packages: str) -> Path:
     """The node_modules directory of these packages, such as "standardwebhooks@1.4.2"."""
-    node()
+    require_node()
     return _fetch(packages, "npm", "install", "--no-audit", "--no-fund", "--ignore-scripts",
                   "--prefix") / "node_modules"
 
