@@ -24,7 +24,7 @@ function(embed target prefix)
   file(CONFIGURE OUTPUT ${stem}.h CONTENT "#pragma once\n${declarations}")
   file(CONFIGURE OUTPUT ${stem}.c CONTENT "#include \"${prefix}.h\"\n${definitions}")
   # UTF-8 has bytes above 127, which change sign in a char.
-  set_source_files_properties(${stem}.c PROPERTIES COMPILE_OPTIONS "-Wno-overflow;-Wno-conversion")
+  set_source_files_properties(${stem}.c PROPERTIES COMPILE_OPTIONS -Wno-conversion)
   target_sources(${target} PRIVATE ${stem}.c)
   target_include_directories(${target} SYSTEM PUBLIC ${CMAKE_BINARY_DIR}/generated)
 endfunction()

@@ -22,10 +22,9 @@ static FILE *open_file(const char *name, const char *mode)
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
                 struct addrinfo **found)
 {
-    auto real = &getaddrinfo;
+    auto real = (typeof(&getaddrinfo))dlsym(RTLD_NEXT, "getaddrinfo");
     char address[64];
 
-    *(void **)&real = dlsym(RTLD_NEXT, "getaddrinfo");
     if (name == nullptr || strstr(name, ".test") == nullptr)
         return real(name, service, hints, found);
 
