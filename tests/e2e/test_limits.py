@@ -186,8 +186,11 @@ def test_probes_rotate_among_a_few_old_messages(db, receiver, serve, keyed, run_
     eventually(lambda: relay.reload() or len(receiver.requests) >= 40)
     probed = Counter(receiver.payloads[3:])
     assert 2 <= sum(count > 2 for count in probed.values()) <= 4, probed
-    # Eight untried ones and up to five more in 30 s, which may include the four that rotate.
+    # Eight untried ones and up to five more in 30 s, beside the four that rotate.
     assert 8 <= len(probed) <= 8 + 5 + 4, probed
+    # Keys that are due together have no newest, so there the untried ones may include those four.
+    if not (keyed and run_at.startswith("now()")):
+        assert 8 <= sum(count == 1 for count in probed.values()) < 16, probed
 
 
 def test_an_endpoints_next_owner_probes_no_faster(db, receiver, serve):
